@@ -1,0 +1,19 @@
+import type { Static, TObject } from 'typebox';
+import type { Finding } from './finding.js';
+import type { Surroundings } from './settings.js';
+
+/** A client for someone else's server. It connects when first used, and puts a deadline on every call. */
+export interface System {
+  /** Can it be reached, and are the credentials good? Changes nothing, and reports rather than throws. */
+  check(): Promise<Finding[]>;
+  close(): Promise<void>;
+}
+
+export interface SystemType<Schema extends TObject = TObject> {
+  type: string;
+  /** Its settings, apart from `type`. */
+  schema: Schema;
+  /** Whether it knows machines by a key, and so hears of a `key.revoked` that names no system. */
+  holdsKeys: boolean;
+  create(settings: Static<Schema>, surroundings: Surroundings): System;
+}

@@ -1,0 +1,55 @@
+import { InputError, quote } from './errors.js';
+
+const LABEL = /^[A-Za-z0-9_-]{1,63}$/;
+const LONGEST_NAME = 253;
+
+/**
+ * The one spelling of a host: lower case, no final dot, and completed with `domain` when it has no dot.
+ * Names become patterns and paths in other systems, so anything but a plain host name is refused.
+ */
+export function parseHostName(text: string, domain?: string): string {
+  if (/[\r\n]/.test(text)) throw new InputError(`${quote(text)} is not a host name: it holds a line break`);
+  const written = text.trim().replace(/\.$/, '');
+  const name = domain && written && !written.includes('.') ? `${written}.${domain}` : written;
+  const flaw = flawIn(name);
+  if (flaw) throw new InputError(`${quote(text)} is not a host name: ${flaw}`);
+  return name.toLowerCase();
+}
+
+/** Whether `name` is already in the form that `parseHostName` gives. */
+export function isHostName(name: string): boolean {
+  return flawIn(name) === undefined && name === name.toLowerCase();
+}
+
+function flawIn(name: string): string | undefined {
+  if (name === '') return 'it is empty';
+  if (name.length > LONGEST_NAME) return `it is longer than ${LONGEST_NAME} characters`;
+  const stranger = /[^A-Za-z0-9._-]/u.exec(name);
+  if (stranger) return `it holds ${quote(stranger[0])}; only letters, digits, ".", "-" and "_" are allowed`;
+  if (!/^[A-Za-z0-9]/.test(name)) return 'it must start with a letter or a digit';
+  if (!name.split('.').every((label) => LABEL.test(label))) {
+    return 'each part between dots must have 1 to 63 characters';
+  }
+  return undefined;
+}
+
+/** What a system may call this host: its full name, and the short one if that cannot mean another host. */
+export function spellingsOf(host: string, domain?: string): string[] {
+  const [short = host] = host.split('.', 1);
+  return domain && host === `${short}.${domain}` ? [host, short] : [host];
+}
+
+/** Whether `name` is `zone` or lies below it. */
+export function isWithin(name: string, zone: string): boolean {
+  return name === zone || name.endsWith(`.${zone}`);
+}
+
+/** Compiles a name pattern in which `*` stands for any run of characters, dots too, and `?` for one. */
+export function parseNameGlob(text: string): RegExp {
+  const glob = text.trim().toLowerCase().replace(/\.$/, '');
+  if (!/^[a-z0-9._*?-]+$/.test(glob)) {
+    throw new InputError(`${quote(text)} is not a name pattern: use a host name with * or ? in it`);
+  }
+  const source = glob.replaceAll('.', '\\.').replaceAll('?', '.').replace(/\*+/g, '.*');
+  return new RegExp(`^${source}$`);
+}

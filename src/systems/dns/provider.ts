@@ -1,0 +1,40 @@
+import type { Finding } from '../../contracts/finding.js';
+import type { System } from '../../contracts/system.js';
+
+export type RecordType = 'A' | 'AAAA' | 'PTR' | 'SSHFP';
+
+/**
+ * All the records of one type at one name. Names are lower case with no final dot. Values have one spelling:
+ * an address as `parseAddress` gives it, a PTR target as a name, an SSHFP as `4 2 <lower-case hex>`.
+ */
+export interface RecordSet {
+  type: RecordType;
+  ttl: number;
+  values: string[];
+}
+
+export type Lookup =
+  /** What is stored at exactly this name, never what a wildcard answers. Empty sets are left out. */
+  | { kind: 'records'; sets: RecordSet[] }
+  /** A CNAME is stored at exactly this name. */
+  | { kind: 'alias'; target: string }
+  /** The name belongs to a zone below the one that was asked, on this server or another. */
+  | { kind: 'delegated'; zone: string };
+
+export interface Edit {
+  type: RecordType;
+  /** The set as it was read. Values are added only while it is unchanged; removals by value need no guard. */
+  before: string[];
+  remove: string[];
+  add: string[];
+  ttl: number;
+}
+
+/** What the `dns` handler needs of a DNS server. Concurrent calls are gathered into batches. */
+export interface DnsProvider extends System {
+  lookUp(zone: string, name: string, types: RecordType[]): Promise<Lookup>;
+  /** Makes all of one name's edits, or none. */
+  edit(zone: string, name: string, edits: Edit[]): Promise<void>;
+  /** Is the zone served, and may these types be changed in it? Changes nothing. */
+  checkZone(zone: string, types: RecordType[]): Promise<Finding[]>;
+}
