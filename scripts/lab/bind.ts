@@ -1,0 +1,198 @@
+import { type ChildProcess, execFile, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { closeSync, existsSync, openSync, rmSync } from 'node:fs';
+import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort } from './ports.js';
+
+export interface BindOptions {
+  /** Each zone's name, and the lines of its zone file beyond SOA and NS. */
+  zones: Record<string, string[]>;
+  /** The record types that the key may change. By default, all. */
+  grant?: string[];
+  /** Zones that take no updates. */
+  staticZones?: string[];
+  algorithm?: string;
+  /** More statements for the `options` block, such as `minimal-responses yes;`. */
+  options?: string[];
+}
+
+export interface Bind {
+  port: number;
+  /** `127.0.0.1:port` */
+  server: string;
+  tsig: { name: string; algorithm: string; secret: string };
+  directory: string;
+  stop(): Promise<void>;
+  /** Starts it again, with the same port and data. */
+  start(): Promise<void>;
+  /** Stops it and removes its folder. */
+  destroy(): Promise<void>;
+  /** A zone transfer, as sorted lines such as `web1.example.test A 192.0.2.1`, without the zone's scaffolding. */
+  records(zone: string): Promise<string[]>;
+  /** Sends `nsupdate` lines, such as `update add web1.example.test 300 A 192.0.2.1`, as one message. */
+  update(zone: string, lines: string[]): Promise<void>;
+  /** The lines of `dig +short`. */
+  query(name: string, type: string): Promise<string[]>;
+}
+
+const START_TIMEOUT = 30_000;
+
+/** Runs a real BIND on loopback. It is read and changed with BIND's own tools, never with sexton's client. */
+export async function startBind(options: BindOptions): Promise<Bind> {
+  const programs = { named: find('named'), dig: find('dig'), nsupdate: find('nsupdate') };
+  const port = await freePort();
+  const directory = await mkdtemp(join(tmpdir(), 'sexton-bind-'));
+  const secret = randomBytes(32).toString('base64');
+  const tsig = { name: 'sexton', algorithm: options.algorithm ?? 'hmac-sha256', secret };
+  const keyFile = join(directory, 'key.conf');
+  let named: ChildProcess | undefined;
+
+  function removeAll(): void {
+    named?.kill('SIGKILL');
+    rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  function dig(...words: string[]): Promise<string[]> {
+    return run(programs.dig, ['-r', '@127.0.0.1', '-p', String(port), ...words]);
+  }
+
+  const bind: Bind = {
+    port,
+    server: `127.0.0.1:${port}`,
+    tsig,
+    directory,
+    async start() {
+      if (isRunning(named)) return;
+      const logFile = join(directory, 'named.log');
+      named = launch(programs.named, join(directory, 'named.conf'), logFile);
+      await untilReady(named, logFile);
+    },
+    async stop() {
+      if (!isRunning(named)) return;
+      named.ref();
+      named.kill();
+      await once(named, 'exit');
+    },
+    async destroy() {
+      await bind.stop();
+      process.off('exit', removeAll);
+      removeAll();
+    },
+    async records(zone) {
+      return readTransfer(
+        zone,
+        await dig('-k', keyFile, '+noall', '+answer', '+nosplit', '-q', zone, 'AXFR'),
+      );
+    },
+    async update(zone, lines) {
+      const script = [`server 127.0.0.1 ${port}`, `zone ${zone}`, 'check-names off', ...lines, 'send', ''];
+      await run(programs.nsupdate, ['-v', '-k', keyFile], script.join('\n'));
+    },
+    query: (name, type) => dig('+short', '-q', name, '-t', type),
+  };
+
+  process.once('exit', removeAll);
+  try {
+    await writeFile(keyFile, `key "${tsig.name}" { algorithm ${tsig.algorithm}; secret "${secret}"; };\n`);
+    await writeConfig(bind, options);
+    await bind.start();
+    return bind;
+  } catch (error) {
+    await bind.destroy();
+    throw error;
+  }
+}
+
+function find(program: string): string {
+  const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin', '/usr/local/sbin'];
+  const path = folders.map((folder) => join(folder, program)).find(existsSync);
+  if (path) return path;
+  throw new Error(
+    `${program} was not found. Install BIND: "apt-get install bind9 bind9-dnsutils", or "brew install bind"`,
+  );
+}
+
+async function writeConfig({ directory, port, tsig }: Bind, options: BindOptions): Promise<void> {
+  const policy = `update-policy { grant ${tsig.name} zonesub ${options.grant?.join(' ') ?? 'ANY'}; };`;
+  const config = [
+    `include "${directory}/key.conf";`,
+    'controls { };',
+    'options {',
+    `  directory "${directory}"; pid-file none; session-keyfile none;`,
+    `  listen-on port ${port} { 127.0.0.1; }; listen-on-v6 { none; };`,
+    // Left at their defaults, each of these would reach beyond this machine.
+    '  recursion no; dnssec-validation no; notify no; trust-anchor-telemetry no;',
+    `  allow-transfer { key ${tsig.name}; };`,
+    ...(options.options ?? []),
+    '};',
+  ];
+  for (const [zone, lines] of Object.entries(options.zones)) {
+    const file = `${zone.replaceAll('/', '_')}.zone`;
+    const scaffolding = ['$TTL 300', '@ SOA ns root 1 3600 600 86400 60', '@ NS ns', 'ns A 127.0.0.1'];
+    await writeFile(join(directory, file), [...scaffolding, ...lines, ''].join('\n'));
+    const updates = options.staticZones?.includes(zone) ? '' : policy;
+    config.push(`zone "${zone}" { type primary; file "${file}"; check-names ignore; ${updates} };`);
+  }
+  await writeFile(join(directory, 'named.conf'), `${config.join('\n')}\n`);
+}
+
+function launch(program: string, configFile: string, logFile: string): ChildProcess {
+  const log = openSync(logFile, 'w');
+  const named = spawn(program, ['-g', '-4', '-n', '2', '-c', configFile], { stdio: ['ignore', log, log] });
+  closeSync(log);
+  named.unref();
+  return named;
+}
+
+function isRunning(child: ChildProcess | undefined): child is ChildProcess {
+  return child !== undefined && child.exitCode === null && child.signalCode === null;
+}
+
+async function untilReady(named: ChildProcess, logFile: string): Promise<void> {
+  await once(named, 'spawn');
+  const deadline = Date.now() + START_TIMEOUT;
+  for (;;) {
+    const log = await readFile(logFile, 'utf8');
+    if (!isRunning(named) || log.includes('not loaded due to errors') || Date.now() > deadline) {
+      throw new Error(`named did not start:\n${log.split('\n').slice(-20).join('\n')}`);
+    }
+    if (/ running$/m.test(log)) return;
+    await sleep(10);
+  }
+}
+
+function run(program: string, words: string[], input?: string): Promise<string[]> {
+  return new Promise((resolve, reject) => {
+    const child = execFile(program, words, { maxBuffer: Number.POSITIVE_INFINITY }, (error, output) => {
+      if (error) reject(new Error(`${error.message}${output}`));
+      else resolve(output.split('\n').filter(Boolean));
+    });
+    // If the program ends before it has read its input, its exit status says why.
+    child.stdin?.on('error', () => {}).end(input);
+  });
+}
+
+function readTransfer(zone: string, lines: string[]): string[] {
+  const records = lines.map((line) => {
+    const [name = '', , , type = '', ...words] = line.split(/\s+/);
+    const value = type === 'TXT' ? words.join(' ') : plain(words.join(' '));
+    return { name: plain(name), type, value };
+  });
+  // dig reports a failed transfer with exit status 0.
+  if (records.filter(({ type }) => type === 'SOA').length !== 2) {
+    throw new Error(`the transfer of ${zone} failed: ${lines.slice(-3).join('\n')}`);
+  }
+  return records
+    .filter(({ type }) => type !== 'SOA' && type !== 'NS')
+    .map(({ name, type, value }) => `${name} ${type} ${value}`)
+    .filter((line) => line !== `ns.${zone} A 127.0.0.1`)
+    .sort();
+}
+
+function plain(text: string): string {
+  return text.toLowerCase().replace(/(?<=.)\.$/, '');
+}
