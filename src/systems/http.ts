@@ -1,0 +1,118 @@
+import { readFile } from 'node:fs/promises';
+import { Agent, request } from 'undici';
+import { withDeadline } from '../async/deadline.js';
+import { PermanentError } from '../contracts/faults.js';
+import { Parsed } from '../contracts/settings.js';
+import { InputError, messageOf } from '../model/errors.js';
+
+const LARGEST_REPLY_MEGABYTES = 64;
+
+/** The text is never quoted back, because it may hold a password. */
+function parseBaseUrl(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol !== 'https:' && url?.protocol !== 'http:') {
+    throw new InputError('this is not a URL that starts with https:// or http://');
+  }
+  if (url.username || url.password || url.search || url.hash) {
+    throw new InputError('this URL must not hold credentials, a query or a fragment');
+  }
+  return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+export const BaseUrl = Parsed('base-url', parseBaseUrl);
+
+/** No whole reply came, so the request may or may not have taken effect. */
+export class UnreachableError extends Error {
+  override name = 'UnreachableError';
+
+  /** Whether the server was there, but its certificate was not to be trusted. */
+  get untrusted(): boolean {
+    const { cause } = this;
+    return cause instanceof Error && 'code' in cause && /CERT|UNABLE_TO_VERIFY/.test(String(cause.code));
+  }
+}
+
+export interface HttpSettings {
+  url: string;
+  /** A PEM file of the authorities to trust, in place of the usual ones. */
+  ca?: string;
+}
+
+export interface HttpRequest {
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  path: string;
+  headers: Record<string, string>;
+  body?: string;
+  /** For the whole exchange, from connecting to the last byte, in milliseconds. */
+  timeout: number;
+}
+
+export interface HttpReply {
+  status: number;
+  body: string;
+}
+
+/** Requests to one server. It follows no redirect, which would take credentials somewhere else. */
+export class HttpClient {
+  readonly url: string;
+  readonly #caFile: string | undefined;
+  #agent: Agent | undefined;
+  #closed = false;
+
+  constructor({ url, ca }: HttpSettings) {
+    this.url = parseBaseUrl(url);
+    this.#caFile = ca;
+  }
+
+  /** Resolves with any status: what it means is for the caller to say. */
+  async send(outgoing: HttpRequest): Promise<HttpReply> {
+    const agent = this.#agent ?? (await this.#open());
+    if (this.#closed) throw new UnreachableError(`the client for ${this.url} is closed`);
+
+    const abandon = new AbortController();
+    try {
+      return await withDeadline(this.#exchange(agent, outgoing, abandon.signal), outgoing.timeout, 'it');
+    } catch (cause) {
+      abandon.abort();
+      throw new UnreachableError(`no usable reply from ${this.url}: ${messageOf(cause).trim()}`, { cause });
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#agent?.destroy();
+  }
+
+  async #open(): Promise<Agent> {
+    const ca = this.#caFile === undefined ? undefined : await readAuthorities(this.#caFile);
+    this.#agent ??= new Agent({ connect: { ca }, headersTimeout: 0, bodyTimeout: 0 });
+    return this.#agent;
+  }
+
+  async #exchange(dispatcher: Agent, outgoing: HttpRequest, signal: AbortSignal): Promise<HttpReply> {
+    const { method, path, headers, body } = outgoing;
+    const reply = await request(this.url + path, { dispatcher, method, headers, body, signal });
+    return { status: reply.statusCode, body: await readCapped(reply.body) };
+  }
+}
+
+async function readAuthorities(file: string): Promise<string> {
+  try {
+    return await readFile(file, 'utf8');
+  } catch (error) {
+    throw new PermanentError(`the \`ca\` file cannot be read: ${messageOf(error)}`);
+  }
+}
+
+async function readCapped(body: AsyncIterable<Buffer>): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    size += chunk.length;
+    if (size > LARGEST_REPLY_MEGABYTES * 2 ** 20) {
+      throw new Error(`it sent more than ${LARGEST_REPLY_MEGABYTES} MB`);
+    }
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
