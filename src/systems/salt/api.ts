@@ -1,0 +1,97 @@
+import { MINUTE } from '../../model/time.js';
+import { HttpClient, type HttpReply, type HttpSettings } from '../http.js';
+import type { Call } from './calls.js';
+import { type Account, failureOf, isDenial, missingRight, refusedLogin, refusedToken } from './refusals.js';
+import { Session } from './session.js';
+import { isMapping } from './values.js';
+
+export interface ApiSettings extends HttpSettings, Account {
+  password: string;
+  /** For each request, in milliseconds. */
+  timeout: number;
+}
+
+/** salt-api's rest_cherrypy: calls in, values out. What a value means is for the caller to check. */
+export class SaltApi {
+  readonly url: string;
+  readonly timeout: number;
+  readonly account: Account;
+  readonly #http: HttpClient;
+  readonly #session: Session;
+  /** When a new login last failed to mend a denial. */
+  #deniedAt = Number.NEGATIVE_INFINITY;
+
+  constructor({ url, ca, username, password, eauth, timeout }: ApiSettings) {
+    this.#http = new HttpClient({ url, ca });
+    this.#session = new Session(() => this.#logIn(password));
+    this.url = this.#http.url;
+    this.timeout = timeout;
+    this.account = { username, eauth };
+  }
+
+  async connect(): Promise<void> {
+    await this.#session.token();
+  }
+
+  /**
+   * Runs calls of one function in one request, and gives a value for each. They must be safe to repeat:
+   * Salt runs them in turn, and a refusal hides that the earlier ones took effect.
+   */
+  async run(calls: Call[], timeout = this.timeout): Promise<unknown[]> {
+    const [first] = calls;
+    if (!first) return [];
+
+    const token = await this.#session.token();
+    let reply = await this.#post('/', calls, timeout, token);
+    if (reply.status === 401 && this.#loginMayMend(reply)) {
+      reply = await this.#post('/', calls, timeout, await this.#session.renew(token));
+      if (isDenial(reply)) this.#deniedAt = Date.now();
+    }
+
+    if (isDenial(reply)) throw missingRight(this.account, first);
+    if (reply.status === 401) throw refusedToken(this.account);
+    return this.#valuesIn(reply, calls.length);
+  }
+
+  close(): Promise<void> {
+    return this.#http.close();
+  }
+
+  /** A token can carry its rights, so even a denial deserves a new login, but not one for every job. */
+  #loginMayMend(reply: HttpReply): boolean {
+    return !isDenial(reply) || Date.now() - this.#deniedAt > MINUTE;
+  }
+
+  async #logIn(password: string): Promise<string> {
+    const reply = await this.#post('/login', { ...this.account, password }, this.timeout);
+    if (reply.status === 401) throw refusedLogin(this.account);
+    const [login] = this.#valuesIn(reply, 1);
+    if (isMapping(login) && typeof login.token === 'string' && login.token !== '') return login.token;
+    throw new Error(`${this.url} answered the login without a token`);
+  }
+
+  #post(path: string, body: unknown, timeout: number, token?: string): Promise<HttpReply> {
+    const headers = {
+      accept: 'application/json',
+      'content-type': 'application/json',
+      ...(token && { 'x-auth-token': token }),
+    };
+    return this.#http.send({ method: 'POST', path, headers, body: JSON.stringify(body), timeout });
+  }
+
+  #valuesIn(reply: HttpReply, count: number): unknown[] {
+    if (reply.status !== 200) throw failureOf(reply, this.url);
+    const body = parseJson(reply.body);
+    if (isMapping(body) && Array.isArray(body.return) && body.return.length === count) return body.return;
+    throw new Error(`${this.url} answered 200, but not with salt-api's JSON and one value for each call`);
+  }
+}
+
+/** The parser's own error is dropped, because it quotes the text. */
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,86 @@
+import { randomUUID } from 'node:crypto';
+import { PermanentError } from '../../contracts/faults.js';
+import type { Finding } from '../../contracts/finding.js';
+import { messageOf } from '../../model/errors.js';
+import { UnreachableError } from '../http.js';
+import type { SaltApi } from './api.js';
+import * as calls from './calls.js';
+import { RightsError, SetupError } from './refusals.js';
+import { asBoolean, asMapping, asStrings, asWheelResult } from './values.js';
+
+interface Probe {
+  call: calls.Call;
+  read(value: unknown, fun: string): unknown;
+  /** For a right that is optional: what is lost without it. */
+  without?: string;
+}
+
+const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
+
+/** Logs in, and tries each function on an id that no minion has, so that nothing changes. */
+export async function checkMaster(api: SaltApi): Promise<Finding[]> {
+  try {
+    await api.connect();
+  } catch (error) {
+    return [findingOf(error)];
+  }
+
+  const tried = await Promise.all(probes(`sexton-check-${randomUUID()}`).map((probe) => tryOut(api, probe)));
+  return [
+    { level: 'ok', message: `logged in to ${api.url} as ${api.account.username}` },
+    ...checkTransport(new URL(api.url)),
+    // One cause, such as a disabled client, can fail several probes.
+    ...new Map(tried.map((finding) => [finding.message, finding])).values(),
+  ];
+}
+
+function probes(id: string): Probe[] {
+  return [
+    { call: calls.finger([id]), read: asWheelResult },
+    { call: calls.listBank('minions'), read: asStrings },
+    { call: calls.flushMinion(id), read: asBoolean },
+    { call: calls.ping([id]), read: asMapping },
+    {
+      call: calls.fetchData(id),
+      read: asMapping,
+      without: 'cached data cannot be tied to a machine by address',
+    },
+  ];
+}
+
+async function tryOut(api: SaltApi, { call, read, without }: Probe): Promise<Finding> {
+  try {
+    const [value] = await api.run([call]);
+    read(value, call.fun);
+    return { level: 'ok', message: `may run ${call.fun}` };
+  } catch (error) {
+    if (!without || !(error instanceof RightsError)) return findingOf(error);
+    return { level: 'warning', message: `${error.problem}, so ${without}`, fix: error.fix };
+  }
+}
+
+function checkTransport({ protocol, hostname }: URL): Finding[] {
+  if (protocol === 'https:' || LOOPBACK.test(hostname)) return [];
+  return [
+    {
+      level: 'warning',
+      message: 'the password and cached pillars cross the network unencrypted',
+      fix: "in the master's config, set rest_cherrypy's ssl_crt and ssl_key, and use https:// in `url`",
+    },
+  ];
+}
+
+function findingOf(error: unknown): Finding {
+  if (error instanceof SetupError) return { level: 'error', message: error.problem, fix: error.fix };
+  return { level: 'error', message: messageOf(error), fix: fixFor(error) };
+}
+
+function fixFor(error: unknown): string {
+  if (error instanceof PermanentError) return 'set `ca` to a PEM file that sexton may read';
+  if (!(error instanceof UnreachableError)) {
+    return "check that `url` leads to salt-api's rest_cherrypy, and read the logs of salt-api and the master";
+  }
+  return error.untrusted
+    ? "set `ca` to the authority behind rest_cherrypy's ssl_crt, which must be in date and name the host in `url`"
+    : "check that salt-master and salt-api run, and that `url` matches rest_cherrypy's host, port and disable_ssl";
+}

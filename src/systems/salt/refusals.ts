@@ -1,0 +1,82 @@
+import { PermanentError } from '../../contracts/faults.js';
+import { type HttpReply, UnreachableError } from '../http.js';
+import type { Call } from './calls.js';
+
+/** A fault that lasts until someone changes a setting, here or on the master. */
+export class SetupError extends PermanentError {
+  override name = 'SetupError';
+
+  constructor(
+    readonly problem: string,
+    readonly fix: string,
+  ) {
+    super(`${problem}: ${fix}`);
+  }
+}
+
+/** The master knows the account, and does not let it make this call. */
+export class RightsError extends SetupError {
+  override name = 'RightsError';
+}
+
+/** The login was understood, and turned down. */
+export class LoginError extends SetupError {
+  override name = 'LoginError';
+}
+
+export interface Account {
+  username: string;
+  eauth: string;
+}
+
+/** A missing right and a stale token are both 401. Only the text of the page tells them apart. */
+export function isDenial({ status, body }: HttpReply): boolean {
+  return status === 401 && /occurred for user |Authorization error/.test(body);
+}
+
+export function missingRight({ username, eauth }: Account, { client, fun, tgt }: Call): RightsError {
+  const grant = `- '${client === 'local' ? '*' : `@${client}`}': ['${fun}$']`;
+  return new RightsError(
+    `the Salt account ${username} lacks the right to run ${fun}${tgt ? ' on this minion' : ''}`,
+    `in the master's config, add "${grant}" under external_auth.${eauth}.${username}`,
+  );
+}
+
+export function refusedLogin({ username, eauth }: Account): LoginError {
+  return new LoginError(
+    `Salt refused the login of ${username}`,
+    `check \`username\`, \`password\` and \`eauth\`, and that the master's config has external_auth.${eauth}.${username}`,
+  );
+}
+
+export function refusedToken({ username, eauth }: Account): SetupError {
+  return new SetupError(
+    'Salt refused a token that it had just issued',
+    `check the rights under external_auth.${eauth}.${username}, and that \`url\` leads to a single salt-api`,
+  );
+}
+
+/** What any other status than 200 and 401 means. The body is never quoted: a proxy's page may echo the request. */
+export function failureOf({ status, body }: HttpReply, url: string): Error {
+  const answered = `${url} answered with status ${status}`;
+  if (status >= 502 && status <= 504) return new UnreachableError(answered);
+  if (status >= 500 || status === 408 || status === 429 || status < 300) return new Error(answered);
+
+  const disabled = /Client disabled: '(\w+)'/.exec(body)?.[1];
+  if (disabled) {
+    return new SetupError(
+      `salt-api's ${disabled} client is not enabled`,
+      `in the master's config, add ${disabled} to netapi_enable_clients`,
+    );
+  }
+  if (body.includes('Client not found in salt clients')) {
+    return new SetupError(
+      `${url} is rest_tornado, which cannot read keys`,
+      "in the master's config, set up rest_cherrypy, and point `url` at its port",
+    );
+  }
+  return new SetupError(
+    answered,
+    "point `url` at the root of salt-api's rest_cherrypy, with no redirect between",
+  );
+}
