@@ -1,0 +1,146 @@
+import { randomBytes } from 'node:crypto';
+import type { Call } from '../../../src/systems/salt/calls.js';
+import { type FakeFleet, glob } from './fake-fleet.js';
+import { ACCOUNTS, PASSWORD } from './master.js';
+
+export interface Reply {
+  status: number;
+  /** A string is sent as HTML, and anything else as JSON. */
+  body: unknown;
+}
+
+/** Switches that a test may set and clear at any time. */
+export interface Faults {
+  /** Connections are dropped. */
+  down?: boolean;
+  /** Requests are taken, and never answered. */
+  hang?: boolean;
+  /** `cache.flush` returns true and removes nothing. */
+  lying?: boolean;
+  /** Functions that no account may run. */
+  denied?: string[];
+  /** Clients that are missing from `netapi_enable_clients`. */
+  disabledClients?: string[];
+  /** It is rest_tornado, which has no wheel client. */
+  tornado?: boolean;
+  /** What a function returns in place of running. */
+  returns?: Record<string, unknown>;
+  /** What every request gets, as from a proxy in front. */
+  reply?: Reply;
+}
+
+export interface Hold {
+  /** Resolves when a call is waiting. It has not run yet. */
+  reached: Promise<void>;
+  release(): void;
+}
+
+/** rest_cherrypy's logins, rights and envelopes, around a fleet. */
+export class FakeApi {
+  readonly faults: Faults = {};
+  readonly calls: Call[] = [];
+  /** The user name of each login, good or bad. */
+  readonly logins: string[] = [];
+  readonly #sessions = new Map<string, { user: string; expired: boolean }>();
+  readonly #holds = new Map<string, () => Promise<void>>();
+
+  constructor(readonly fleet: FakeFleet) {}
+
+  logIn({ username = '', password, eauth }: Record<string, string>): Reply {
+    this.logins.push(username);
+    const known = username === 'admin' || username in ACCOUNTS;
+    if (!known || password !== PASSWORD || eauth !== 'file') {
+      return page(401, 'Could not authenticate using provided credentials');
+    }
+    const token = randomBytes(20).toString('hex');
+    this.#sessions.set(token, { user: username, expired: false });
+    const start = Date.now() / 1000;
+    return {
+      status: 200,
+      body: { return: [{ token, start, expire: start + 43_200, user: username, eauth }] },
+    };
+  }
+
+  /** Calls run in turn, so those before a refused one have taken effect. */
+  async run(calls: Call[], token: string): Promise<Reply> {
+    const session = this.#sessions.get(token);
+    if (!session) return page(401, 'No permission -- see authorization schemes');
+
+    const values: unknown[] = [];
+    for (const call of calls) {
+      this.calls.push(call);
+      const refusal = this.#refuseClient(call) ?? this.#refuseUser(call, session);
+      if (refusal) return refusal;
+      await this.#holds.get(call.fun)?.();
+      const value = this.#valueOf(call);
+      if (value === undefined)
+        return { status: 500, body: { status: 500, return: 'An unexpected error occurred' } };
+      values.push(call.client === 'wheel' ? wheelEnvelope(call, session.user, value) : value);
+    }
+    return { status: 200, body: { return: values } };
+  }
+
+  expireTokens(): void {
+    for (const session of this.#sessions.values()) session.expired = true;
+  }
+
+  hold(fun: string): Hold {
+    let open = () => {};
+    const released = new Promise<void>((resolve) => {
+      open = resolve;
+    });
+    const reached = new Promise<void>((arrive) => {
+      this.#holds.set(fun, () => {
+        arrive();
+        return released;
+      });
+    });
+    return { reached, release: open };
+  }
+
+  #valueOf(call: Call): unknown {
+    const { returns = {}, lying } = this.faults;
+    if (call.fun in returns) return returns[call.fun];
+    return lying && call.fun === 'cache.flush' ? true : this.fleet.run(call);
+  }
+
+  #refuseClient({ client }: Call): Reply | undefined {
+    if (this.faults.tornado && client === 'wheel') {
+      return { status: 400, body: '400 Invalid Client: Client not found in salt clients' };
+    }
+    if (['wheel', 'runner', 'local'].includes(client) && !this.faults.disabledClients?.includes(client))
+      return;
+    return page(
+      400,
+      `Client disabled: '${client}'. Add to 'netapi_enable_clients' master config option to enable.`,
+    );
+  }
+
+  #refuseUser(call: Call, { user, expired }: { user: string; expired: boolean }): Reply | undefined {
+    const local = call.client === 'local';
+    const failure = 'Authentication failure of type "token" occurred';
+    if (expired) return page(401, local ? 'Authentication error occurred.' : `${failure}.`);
+    if (this.#may(user, call)) return undefined;
+    return page(401, local ? 'Authorization error occurred.' : `${failure} for user ${user}.`);
+  }
+
+  #may(user: string, call: Call): boolean {
+    if (this.faults.denied?.includes(call.fun)) return false;
+    const rights = ACCOUNTS[user];
+    if (!rights) return user === 'admin';
+    const covered = call.client !== 'local' || this.fleet.targets(call).every(glob(rights.minions));
+    return covered && rights[call.client].includes(call.fun);
+  }
+}
+
+function page(status: number, text: string): Reply {
+  return { status, body: `<!DOCTYPE html>\n<html><body><h2>${status}</h2><p>${text}</p></body></html>` };
+}
+
+function wheelEnvelope({ fun }: Call, user: string, value: unknown): unknown {
+  const now = new Date().toISOString().replace('Z', '000');
+  const jid = now.replace(/\D/g, '');
+  const tag = `salt/wheel/${jid}`;
+  const success = !(typeof value === 'string' && value.startsWith('Exception'));
+  return { tag, data: { fun: `wheel.${fun}`, jid, tag, user, _stamp: now, return: value, success } };
+}

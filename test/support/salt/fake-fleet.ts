@@ -1,0 +1,129 @@
+import { randomBytes } from 'node:crypto';
+import { type Call, SHARED_BANKS } from '../../../src/systems/salt/calls.js';
+import { FakeCache } from './fake-cache.js';
+import { cachedData, KEY_FOLDERS, type MinionOptions } from './master.js';
+
+export type Layout = '3006' | '3008';
+
+export interface FakeMinionOptions extends MinionOptions {
+  fingerprint?: string;
+}
+
+const NO_RESPONSE =
+  'Minion did not return. [No response]\nThe minions may not have all finished running and any remaining ' +
+  'minions will return upon completion. To look up the return data for this job later, run the following ' +
+  'command:\n\nsalt-run jobs.lookup_jid 20260101000000000000';
+
+/** What the fake master knows of its minions, and the Salt functions that read and change it. */
+export class FakeFleet {
+  /** Where minions that are added from now on are cached. Like an upgrade, a change moves nothing. */
+  layout: Layout = '3006';
+  readonly cache = new FakeCache();
+  readonly alive = new Set<string>();
+  #keys: { folder: string; id: string; fingerprint: string }[] = [];
+
+  add(id: string, { key = 'accepted', alive = false, addresses, fingerprint }: FakeMinionOptions = {}): void {
+    if (key !== 'none') {
+      const folder = KEY_FOLDERS[key];
+      this.#keys = this.#keys.filter((other) => other.id !== id || other.folder !== folder);
+      this.#keys.push({ folder, id, fingerprint: fingerprint ?? randomFingerprint() });
+    }
+    this.setAlive(id, alive);
+
+    const data = cachedData(id, addresses);
+    if (this.layout === '3008') {
+      for (const bank of SHARED_BANKS) this.cache.store(bank, id, data[bank]);
+    } else {
+      this.cache.store(`minions/${id}`, 'data', { grains: data.grains, pillar: data.pillar });
+      this.cache.store(`minions/${id}`, 'mine', data.mine);
+    }
+  }
+
+  setAlive(id: string, alive: boolean): void {
+    if (alive) this.alive.add(id);
+    else this.alive.delete(id);
+  }
+
+  removeKey(id: string): void {
+    this.#keys = this.#keys.filter((key) => key.id !== id);
+  }
+
+  emptyCache(id: string): void {
+    for (const key of this.cache.keysIn(`minions/${id}`)) this.cache.flush(`minions/${id}`, key);
+    for (const bank of SHARED_BANKS) this.cache.flush(bank, id);
+  }
+
+  cacheOf(id: string): string[] {
+    const shared = SHARED_BANKS.filter((bank) => this.cache.keysIn(bank).includes(id));
+    return [...new Set([...this.cache.keysIn(`minions/${id}`), ...shared])].sort();
+  }
+
+  /** Targeting sees only minions with an accepted key. */
+  targets({ tgt, tgt_type }: Record<string, unknown>): string[] {
+    const accepted = this.#keys.filter(({ folder }) => folder === 'minions').map(({ id }) => id);
+    if (tgt_type !== 'list') return accepted.filter(glob(String(tgt)));
+    const listed = new Set(Array.isArray(tgt) ? tgt : String(tgt).split(','));
+    return accepted.filter((id) => listed.has(id));
+  }
+
+  /** The function's value, or undefined if there is no such function. */
+  run(call: Call): unknown {
+    const kwarg = (call.kwarg ?? {}) as Record<string, unknown>;
+    if (call.fun === 'key.finger') return this.#finger(call.match);
+    if (call.fun === 'test.ping') return this.#ping(call);
+    if (call.fun === 'cache.clear_all') {
+      for (const id of this.targets(kwarg)) this.emptyCache(id);
+      return true;
+    }
+    return this.#runOnBank(call.fun, kwarg);
+  }
+
+  #runOnBank(fun: string, { bank, key }: Record<string, unknown>): unknown {
+    if (!['cache.list', 'cache.fetch', 'cache.flush'].includes(fun)) return undefined;
+    if (typeof bank !== 'string') return '\nPassed invalid arguments: bank';
+    if (fun === 'cache.list') return this.cache.list(bank);
+    if (fun === 'cache.fetch') return this.cache.fetch(bank, String(key));
+    const removed = this.cache.flush(bank, typeof key === 'string' ? key : undefined);
+    // An empty bank is the whole cache folder, and the runner trips over the loss of its own files.
+    return bank === '' ? exceptionIn('runner cache.flush') : removed;
+  }
+
+  #finger(match: unknown): unknown {
+    if (match === undefined) return exceptionIn('wheel key.finger');
+    if (typeof match !== 'string') return '\nPassed invalid arguments: match';
+    const globs = match.split(',').map(glob);
+    const own = { folder: 'local', id: 'master.pub', fingerprint: randomFingerprint() };
+    const found: Record<string, Record<string, string>> = {};
+    for (const { folder, id, fingerprint } of [...this.#keys, own]) {
+      if (globs.some((matches) => matches(id))) found[folder] = { ...found[folder], [id]: fingerprint };
+    }
+    return found;
+  }
+
+  #ping(call: Call): unknown {
+    const targets = this.targets(call);
+    if (targets.length === 0) return {};
+    const listed: string[] = Array.isArray(call.tgt) ? call.tgt : [];
+    return Object.fromEntries([
+      ...listed.map((id) => [id, NO_RESPONSE]),
+      ...targets.map((id) => [id, this.alive.has(id)]),
+    ]);
+  }
+}
+
+export function glob(pattern: string): (id: string) => boolean {
+  const source = pattern
+    .replace(/[.+^${}()|\\]/g, '\\$&')
+    .replaceAll('*', '.*')
+    .replaceAll('?', '.');
+  const expression = new RegExp(`^${source}$`);
+  return (id) => expression.test(id);
+}
+
+function exceptionIn(what: string): string {
+  return `Exception occurred in ${what}: Traceback (most recent call last):`;
+}
+
+function randomFingerprint(): string {
+  return [...randomBytes(32)].map((byte) => byte.toString(16).padStart(2, '0')).join(':');
+}

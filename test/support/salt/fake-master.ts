@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import type { Call } from '../../../src/systems/salt/calls.js';
+import { FakeApi, type Faults, type Hold, type Reply } from './fake-api.js';
+import { FakeFleet, type FakeMinionOptions, type Layout } from './fake-fleet.js';
+import { settingsFor, type TestMaster } from './master.js';
+
+export interface FakeSaltOptions {
+  layout?: Layout;
+  tls?: { key: Buffer; cert: Buffer };
+}
+
+export interface FakeSalt extends TestMaster {
+  addMinion(id: string, options?: FakeMinionOptions): void;
+  setAlive(id: string, alive: boolean): void;
+  fleet: FakeFleet;
+  faults: Faults;
+  /** Every call that came with a known token, in order. */
+  calls: Call[];
+  /** The user name of each login, good or bad. */
+  logins: string[];
+  /** The path of each request, answered or not. */
+  requests: string[];
+  expireTokens(): void;
+  /** Keeps calls of a function, such as `cache.flush`, waiting until they are released. */
+  hold(fun: string): Hold;
+}
+
+/** A master with salt-api's rest_cherrypy in front, as recorded from Salt 3006, traps included. */
+export async function startFakeSalt({ layout = '3006', tls }: FakeSaltOptions = {}): Promise<FakeSalt> {
+  const fleet = new FakeFleet();
+  fleet.layout = layout;
+  const api = new FakeApi(fleet);
+  const requests: string[] = [];
+
+  const server = tls ? createSecureServer(tls) : createServer();
+  server.on('request', (request: IncomingMessage, response: ServerResponse) => {
+    requests.push(request.url ?? '');
+    if (api.faults.down) request.socket.destroy();
+    else if (!api.faults.hang) {
+      answer(api, request).then(
+        (reply) => send(response, reply),
+        (error) => send(response, { status: 500, body: String(error) }),
+      );
+    }
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const url = `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}`;
+
+  return {
+    url,
+    settings: settingsFor(url),
+    fleet,
+    faults: api.faults,
+    calls: api.calls,
+    logins: api.logins,
+    requests,
+    addMinion: (id, options) => fleet.add(id, options),
+    setAlive: (id, alive) => fleet.setAlive(id, alive),
+    removeKey: (id) => fleet.removeKey(id),
+    emptyCache: (id) => fleet.emptyCache(id),
+    cacheOf: (id) => fleet.cacheOf(id),
+    expireTokens: () => api.expireTokens(),
+    hold: (fun) => api.hold(fun),
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        server.closeAllConnections();
+      }),
+  };
+}
+
+async function answer(api: FakeApi, request: IncomingMessage): Promise<Reply> {
+  const body = await json(request);
+  if (api.faults.reply) return api.faults.reply;
+  if (request.url === '/login') return api.logIn(body as Record<string, string>);
+  if (request.url === '/') return api.run(body as Call[], String(request.headers['x-auth-token']));
+  return { status: 404, body: 'Not Found' };
+}
+
+function send(response: ServerResponse, { status, body }: Reply): void {
+  const html = typeof body === 'string';
+  response.writeHead(status, { 'content-type': html ? 'text/html;charset=utf-8' : 'application/json' });
+  response.end(html ? body : JSON.stringify(body));
+}

@@ -1,0 +1,83 @@
+import type { KeyState } from '../../../src/systems/salt/index.js';
+
+export interface MinionOptions {
+  /** By default, accepted. */
+  key?: KeyState | 'none';
+  /** Whether it answers pings. By default it does not. */
+  alive?: boolean;
+  /** For its cached grains, beside the loopback and link-local addresses that every minion has. */
+  addresses?: string[];
+}
+
+export interface MasterSettings {
+  type: 'salt';
+  url: string;
+  username: string;
+  password: string;
+  eauth: string;
+}
+
+/** What the fake master and the real one have in common. */
+export interface TestMaster {
+  url: string;
+  /** A system's section of the config, for the account `sexton`. */
+  settings: MasterSettings;
+  /** Gives the master a key, cached data and mine data. Adding an id again can give it a key in a second state. */
+  addMinion(id: string, options?: MinionOptions): void | Promise<void>;
+  /** Removes its keys as if by hand, so that the cache stays. */
+  removeKey(id: string): void;
+  /** Removes the cached items and leaves their folder, as `cache.clear_all` does. */
+  emptyCache(id: string): void;
+  cacheOf(id: string): string[];
+  close(): Promise<void>;
+}
+
+export const PASSWORD = 'example-password';
+
+/** In every cached pillar, so that a test can look for it where it must not be. */
+export const PILLAR_SECRET = 'pillar-secret';
+
+export const KEY_FOLDERS: Record<KeyState, string> = {
+  accepted: 'minions',
+  pending: 'minions_pre',
+  rejected: 'minions_rejected',
+  denied: 'minions_denied',
+};
+
+export interface Rights {
+  wheel: string[];
+  runner: string[];
+  local: string[];
+  /** A glob of the minions on which the `local` functions may run. */
+  minions: string;
+}
+
+const LEAST_RIGHTS: Rights = {
+  wheel: ['key.finger'],
+  runner: ['cache.list', 'cache.flush'],
+  local: ['test.ping'],
+  minions: '*',
+};
+
+/** The accounts on both masters. They share one password. */
+export const ACCOUNTS: Record<string, Rights> = {
+  sexton: { ...LEAST_RIGHTS, runner: [...LEAST_RIGHTS.runner, 'cache.fetch'] },
+  'no-fetch': LEAST_RIGHTS,
+  'web-only': { ...LEAST_RIGHTS, minions: 'web*' },
+  nobody: { wheel: [], runner: [], local: ['test.version'], minions: '*' },
+};
+
+export function settingsFor(url: string): MasterSettings {
+  return { type: 'salt', url, username: 'sexton', password: PASSWORD, eauth: 'file' };
+}
+
+/** What a master caches about a minion. */
+export function cachedData(id: string, addresses: string[] = []) {
+  const ipv4 = ['127.0.0.1', ...addresses.filter((address) => !address.includes(':'))];
+  const ipv6 = ['::1', 'fe80::1', ...addresses.filter((address) => address.includes(':'))];
+  return {
+    grains: { id, ipv4, ipv6 },
+    pillar: { password: PILLAR_SECRET },
+    mine: { addr: addresses[0] ?? '' },
+  };
+}
