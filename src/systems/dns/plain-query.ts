@@ -1,0 +1,67 @@
+import { type Endpoint, formatEndpoint } from '../../model/addresses.js';
+import { SECOND } from '../../model/time.js';
+import type { RecordType } from './provider.js';
+import { Transport } from './transport/transport.js';
+import { isAnswer, type Reply } from './wire/message.js';
+import { requirePlainName } from './wire/names.js';
+import { answersAt } from './wire/values.js';
+
+const MOST_ALIASES = 16;
+
+/** Shared, so that concurrent calls keep to one limit. An idle transport holds nothing open. */
+const transports = new Map<string, Transport>();
+
+/**
+ * What any client would be told by this server, through aliases and wildcards. The list is empty only when the
+ * server says that there is nothing; when it does not know, or does not say, this throws.
+ */
+export async function askServer(
+  server: Endpoint,
+  name: string,
+  type: RecordType,
+  timeout = 5 * SECOND,
+): Promise<string[]> {
+  requirePlainName(name);
+  const transport = transportTo(server, timeout);
+
+  async function ask(about: string): Promise<Reply> {
+    const reply = await transport.overUdp({ opcode: 'QUERY', name: about, type, recursionDesired: true });
+    if (isAnswer(reply.rcode)) return reply;
+    throw new Error(`DNS server ${transport.server} answered ${reply.rcode} for ${about} ${type}`);
+  }
+
+  let asked = name;
+  let owner = name;
+  let reply = await ask(asked);
+  for (let aliases = 0; aliases <= MOST_ALIASES; ) {
+    const values = answersAt(reply, owner, type).map(({ value }) => value);
+    if (values.length > 0) return values.sort();
+
+    const [alias] = answersAt(reply, owner, 'CNAME');
+    if (alias) {
+      owner = alias.value;
+      aliases++;
+    } else if (saysNothingIsThere(reply)) {
+      return [];
+    } else if (owner !== asked) {
+      // A server that does not recurse stops where an alias leaves the zone.
+      asked = owner;
+      reply = await ask(asked);
+    } else {
+      throw new Error(`DNS server ${transport.server} gave a referral or no answer for ${asked} ${type}`);
+    }
+  }
+  throw new Error(`DNS server ${transport.server} leads ${name} through more than ${MOST_ALIASES} aliases`);
+}
+
+function saysNothingIsThere({ rcode, authoritative, answers, authorities }: Reply): boolean {
+  if (rcode === 'NXDOMAIN' || authorities.some(({ type }) => type === 'SOA')) return true;
+  return authoritative && answers.length === 0 && authorities.length === 0;
+}
+
+function transportTo(server: Endpoint, timeout: number): Transport {
+  const key = `${formatEndpoint(server)} ${timeout}`;
+  const transport = transports.get(key) ?? new Transport(server, timeout);
+  transports.set(key, transport);
+  return transport;
+}

@@ -1,0 +1,104 @@
+import { randomBytes } from 'node:crypto';
+import type { Finding } from '../../../contracts/finding.js';
+import { type Endpoint, formatEndpoint } from '../../../model/addresses.js';
+import type { DnsProvider, Edit, Lookup, RecordType } from '../provider.js';
+import { Transport } from '../transport/transport.js';
+import type { Request } from '../wire/message.js';
+import { ROOT, requirePlainName } from '../wire/names.js';
+import { batchedUpdates, type SendUpdate } from './batches.js';
+import { findingOf, updateFault } from './faults.js';
+import { ZoneQueries } from './queries.js';
+import { ZoneReader } from './reader.js';
+import { Tsig, type TsigKey } from './tsig.js';
+import { encodeEdits } from './updates.js';
+
+export interface Rfc2136Options {
+  server: Endpoint;
+  tsig: TsigKey;
+  /** For each message, in milliseconds. */
+  timeout: number;
+}
+
+/** Values that no machine has. */
+const IMPROBABLE: Record<RecordType, string> = {
+  A: '192.0.2.0',
+  AAAA: '2001:db8::',
+  PTR: 'sexton-check.invalid',
+  SSHFP: `4 2 ${'0'.repeat(64)}`,
+};
+
+interface Zone {
+  reader: ZoneReader;
+  send: SendUpdate;
+}
+
+/** A primary DNS server that takes dynamic updates (RFC 2136). Every message, either way, is signed. */
+export class Rfc2136Client implements DnsProvider {
+  readonly #transport: Transport;
+  readonly #keyName: string;
+  readonly #zones = new Map<string, Zone>();
+
+  constructor({ server, tsig, timeout }: Rfc2136Options) {
+    const signer = new Tsig(tsig, formatEndpoint(server));
+    this.#transport = new Transport(server, timeout, (message) => signer.seal(message));
+    this.#keyName = tsig.name;
+  }
+
+  async lookUp(zone: string, name: string, types: RecordType[]): Promise<Lookup> {
+    return this.#zone(zone).reader.lookUp(name, types);
+  }
+
+  async edit(zone: string, name: string, edits: Edit[]): Promise<void> {
+    const update = encodeEdits(zone, name, edits);
+    if (update.updates.length === 0) return;
+    const rcode = await this.#zone(zone).send(update);
+    if (rcode !== 'NOERROR') throw updateFault(this.#transport.server, zone, name, rcode);
+  }
+
+  async check(): Promise<Finding[]> {
+    // No zone is known here. Any signed reply will do, even a refusal.
+    const request: Request = { opcode: 'QUERY', name: ROOT, type: 'SOA' };
+    const { server } = this.#transport;
+    const reached = await attempt(`DNS server ${server} accepts the key "${this.#keyName}"`, async () => {
+      await this.#transport.overUdp(request);
+      await this.#transport.overTcp(request);
+    });
+    return [reached];
+  }
+
+  async checkZone(zone: string, types: RecordType[]): Promise<Finding[]> {
+    const served = await attempt(`${zone} is a zone on DNS server ${this.#transport.server}`, async () => {
+      requirePlainName(zone);
+      await new ZoneQueries(this.#transport, zone).requireServed();
+    });
+    if (served.level !== 'ok') return [served];
+    return [served, ...(await Promise.all(types.map((type) => this.#checkRight(zone, type))))];
+  }
+
+  async close(): Promise<void> {
+    this.#transport.close();
+  }
+
+  /** Deleting a record that is not there passes through the update policy, and changes nothing. */
+  async #checkRight(zone: string, type: RecordType): Promise<Finding> {
+    const name = `sexton-check-${randomBytes(8).toString('hex')}.${zone}`;
+    const finding = await attempt(`${type} records in ${zone} can be changed`, () =>
+      this.edit(zone, name, [{ type, before: [], remove: [IMPROBABLE[type]], add: [], ttl: 0 }]),
+    );
+    if (finding.level === 'ok') return finding;
+    return { ...finding, message: `${type} records in ${zone} cannot be changed: ${finding.message}` };
+  }
+
+  #zone(name: string): Zone {
+    const zone = this.#zones.get(name) ?? {
+      reader: new ZoneReader(this.#transport, name),
+      send: batchedUpdates(this.#transport, name),
+    };
+    this.#zones.set(name, zone);
+    return zone;
+  }
+}
+
+function attempt(success: string, work: () => Promise<void>): Promise<Finding> {
+  return work().then(() => ({ level: 'ok', message: success }), findingOf);
+}

@@ -1,0 +1,84 @@
+import { PermanentError } from '../../../contracts/faults.js';
+import type { Finding } from '../../../contracts/finding.js';
+import { messageOf } from '../../../model/errors.js';
+import type { Rcode } from '../wire/message.js';
+
+/** The server said no, and will until somebody follows `fix`. */
+export class Refusal extends PermanentError {
+  constructor(
+    readonly problem: string,
+    readonly fix: string,
+    readonly rcode?: Rcode,
+  ) {
+    super(`${problem}; ${fix}`);
+  }
+}
+
+/** Passing, since clocks get set right. */
+export class ClockError extends Error {
+  override name = 'ClockError';
+}
+
+const SERVE_ZONE = 'list the zone by the name of its SOA record, and point `server` at its primary';
+const USE_PRIMARY = 'point `server` at a primary that supports RFC 2136 updates with TSIG';
+
+export function zoneNotServed(server: string, zone: string): Refusal {
+  return new Refusal(`${zone} is not a zone on DNS server ${server}`, SERVE_ZONE);
+}
+
+export function queryFault(server: string, zone: string, name: string, rcode: Rcode): Error {
+  const problem = `DNS server ${server} answered ${rcode} to a query for ${name}`;
+  if (rcode !== 'REFUSED') return commonFault(problem, rcode);
+  return new Refusal(problem, `check that it serves the zone ${zone}, and that allow-query admits the key`);
+}
+
+export function updateFault(server: string, zone: string, name: string, rcode: Rcode): Error {
+  const problem = `DNS server ${server} answered ${rcode} to an update of ${name}`;
+  if (rcode === 'REFUSED') {
+    return new Refusal(
+      problem,
+      `check that ${zone} takes dynamic updates, and that its update-policy grants the key this name and type`,
+    );
+  }
+  if (!isFailedPrerequisite(rcode)) return commonFault(problem, rcode);
+  return new Error(`${problem}: its records changed since they were read, or it is now an alias`);
+}
+
+export function unsignedFault(server: string, rcode: Rcode): Error {
+  const problem = `DNS server ${server} answered ${rcode} without a signature`;
+  if (rcode !== 'REFUSED' && rcode !== 'NOTAUTH') return commonFault(problem, rcode);
+  return new Refusal(problem, 'check that it has the key in `tsig`, and allows it for the zone');
+}
+
+function commonFault(problem: string, rcode: Rcode): Error {
+  switch (rcode) {
+    case 'NOTAUTH':
+    case 'NOTZONE':
+      return new Refusal(`${problem}: it does not have that zone`, SERVE_ZONE);
+    case 'FORMERR':
+      return new Refusal(
+        `${problem}: it cannot read the request`,
+        `check the values, or ${USE_PRIMARY}`,
+        rcode,
+      );
+    case 'NOTIMP':
+      return new Refusal(`${problem}: it does not support the request`, USE_PRIMARY);
+    default:
+      return new Error(problem);
+  }
+}
+
+export function isFailedPrerequisite(rcode: Rcode): boolean {
+  return rcode === 'NXRRSET' || rcode === 'YXRRSET';
+}
+
+export function findingOf(error: unknown): Finding {
+  if (error instanceof Refusal) return { level: 'error', message: error.problem, fix: error.fix };
+  return { level: 'error', message: messageOf(error), fix: fixFor(error) };
+}
+
+function fixFor(error: unknown): string {
+  if (error instanceof ClockError) return 'set both clocks, with NTP for instance';
+  if (error instanceof PermanentError) return 'correct the name in the config';
+  return 'check that `server` is right, that UDP and TCP both reach it, and what its log says';
+}

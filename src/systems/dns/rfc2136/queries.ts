@@ -1,0 +1,61 @@
+import { isWithin } from '../../../model/names.js';
+import type { Transport } from '../transport/transport.js';
+import { isAnswer, type Reply, type WireType } from '../wire/message.js';
+import { queryFault, zoneNotServed } from './faults.js';
+
+/** Signed queries about one zone, and the means to tell which zone a reply really came from. */
+export class ZoneQueries {
+  readonly #transport: Transport;
+  readonly #zone: string;
+
+  constructor(transport: Transport, zone: string) {
+    this.#transport = transport;
+    this.#zone = zone;
+  }
+
+  async ask(name: string, type: WireType): Promise<Reply> {
+    const reply = await this.#transport.overUdp({ opcode: 'QUERY', name, type });
+    // The rcode is about where an alias ends, which may be in a loop. The alias itself was still answered.
+    if (isAnswer(reply.rcode) || isAliased(reply, name)) return reply;
+    throw queryFault(this.#transport.server, this.#zone, name, reply.rcode);
+  }
+
+  async requireServed(): Promise<void> {
+    const { authoritative, answers } = await this.ask(this.#zone, 'SOA');
+    if (authoritative && answers.some(({ name, type }) => name === this.#zone && type === 'SOA')) return;
+    throw zoneNotServed(this.#transport.server, this.#zone);
+  }
+
+  /**
+   * The zone below this one that `name` belongs to, or undefined if the replies are this zone's own word.
+   * The AA flag cannot settle that: a server answers from the deepest zone that it has, whichever was meant.
+   */
+  async delegationOf(name: string, replies: Reply[]): Promise<string | undefined> {
+    const home =
+      replies.map((reply) => zoneNamedIn(reply, name)).find(Boolean) ?? (await this.#findZone(name));
+    if (home === this.#zone && replies.every(({ authoritative }) => authoritative)) return undefined;
+
+    await this.requireServed();
+    if (home?.endsWith(`.${this.#zone}`)) return home;
+    throw new Error(`DNS server ${this.#transport.server} did not answer for ${name} with authority`);
+  }
+
+  /** An alias is never an apex, so it is in the zone of the name above it. */
+  async #findZone(name: string): Promise<string | undefined> {
+    const reply = await this.ask(name, 'SOA');
+    if (name === this.#zone || !isAliased(reply, name)) return zoneNamedIn(reply, name);
+    return this.#findZone(name.slice(name.indexOf('.') + 1));
+  }
+}
+
+export function isAliased({ answers }: Reply, name: string): boolean {
+  return answers.some((record) => record.name === name && record.type === 'CNAME');
+}
+
+function zoneNamedIn(reply: Reply, name: string): string | undefined {
+  // After an alias, the authority section is about its target.
+  if (isAliased(reply, name)) return undefined;
+  return [...reply.answers, ...reply.authorities].find(
+    (record) => (record.type === 'SOA' || record.type === 'NS') && isWithin(name, record.name),
+  )?.name;
+}

@@ -1,0 +1,151 @@
+import { createHmac, createSecretKey, type KeyObject, timingSafeEqual } from 'node:crypto';
+import { SECOND } from '../../../model/time.js';
+import type { Sealed } from '../transport/transport.js';
+import { encodeRecord, type Reply, type ResourceRecord, uint16 } from '../wire/message.js';
+import { encodeName, readName } from '../wire/names.js';
+import { ClockError, Refusal, unsignedFault } from './faults.js';
+
+export const ALGORITHMS = [
+  'hmac-sha256',
+  'hmac-sha1',
+  'hmac-sha224',
+  'hmac-sha384',
+  'hmac-sha512',
+  'hmac-md5',
+] as const;
+
+export interface TsigKey {
+  name: string;
+  algorithm: (typeof ALGORITHMS)[number];
+  /** In base64. */
+  secret: string;
+}
+
+/** How far apart the two clocks may be, in seconds. */
+const FUDGE = 300;
+const BADSIG = 16;
+const BADKEY = 17;
+const BADTIME = 18;
+const ADDITIONALS_COUNT = 10;
+const CLASS_ANY_TTL_ZERO = uint16(255, 0, 0);
+const NO_ERROR = uint16(0, 0);
+
+interface Signature {
+  /** Where its record starts in the message. */
+  start: number;
+  /** The time of signing and the fudge. */
+  timers: Buffer;
+  mac: Buffer;
+  /** The error code, and the length and bytes of its details. */
+  outcome: Buffer;
+}
+
+/** Signs requests and verifies their replies, by RFC 8945. */
+export class Tsig {
+  readonly #server: string;
+  readonly #name: string;
+  readonly #algorithm: string;
+  readonly #algorithmName: Buffer;
+  readonly #identity: Buffer;
+  readonly #secret: KeyObject;
+
+  constructor({ name, algorithm, secret }: TsigKey, server: string) {
+    this.#server = server;
+    this.#name = name;
+    this.#algorithm = algorithm;
+    this.#algorithmName = encodeName(algorithm === 'hmac-md5' ? 'hmac-md5.sig-alg.reg.int' : algorithm);
+    this.#identity = Buffer.concat([encodeName(name), CLASS_ANY_TTL_ZERO, this.#algorithmName]);
+    this.#secret = createSecretKey(secret, 'base64');
+  }
+
+  seal(message: Buffer): Sealed {
+    const timers = uint16(0, 0, 0, FUDGE);
+    timers.writeUIntBE(now(), 0, 6);
+    const mac = this.#digest([message, this.#identity, timers, NO_ERROR]);
+    const sizedMac = Buffer.concat([uint16(mac.length), mac]);
+    const id = message.subarray(0, 2);
+    const data = Buffer.concat([this.#algorithmName, timers, sizedMac, id, NO_ERROR]);
+
+    const bytes = Buffer.concat([message, encodeRecord(this.#name, 'ANY', 'TSIG', data)]);
+    bytes.writeUInt16BE(message.readUInt16BE(ADDITIONALS_COUNT) + 1, ADDITIONALS_COUNT);
+    return { bytes, verify: (reply) => this.#verify(reply, sizedMac) };
+  }
+
+  #verify(reply: Reply, requestMac: Buffer): void {
+    const last = reply.additionals.at(-1);
+    if (last?.type !== 'TSIG') throw unsignedFault(this.#server, reply.rcode);
+    const signature = readSignature(reply.bytes, last);
+    if (!signature) throw this.#badSignature();
+
+    // A server that rejects the key has nothing to sign with, so these two must be taken on trust.
+    const error = signature.outcome.readUInt16BE(0);
+    if (error === BADSIG || error === BADKEY) throw this.#keyRefusal(error);
+
+    if (!this.#isAuthentic(reply, signature, requestMac)) throw this.#badSignature();
+    if (error !== 0 && error !== BADTIME) {
+      throw new Error(`DNS server ${this.#server} answered with TSIG error ${error}`);
+    }
+    const lead = serverTime(signature) - now();
+    if (error === BADTIME || Math.abs(lead) > FUDGE) {
+      throw new ClockError(
+        `the clock of DNS server ${this.#server} is ${Math.abs(lead)} s ${lead > 0 ? 'ahead of' : 'behind'} ` +
+          `this one (BADTIME); TSIG allows ${FUDGE} s`,
+      );
+    }
+  }
+
+  #isAuthentic(reply: Reply, { start, timers, mac, outcome }: Signature, requestMac: Buffer): boolean {
+    const unsigned = Buffer.from(reply.bytes.subarray(0, start));
+    unsigned.writeUInt16BE(reply.additionals.length - 1, ADDITIONALS_COUNT);
+    const expected = this.#digest([requestMac, unsigned, this.#identity, timers, outcome]);
+    return mac.length === expected.length && timingSafeEqual(mac, expected);
+  }
+
+  #digest(parts: Buffer[]): Buffer {
+    return createHmac(this.#algorithm.slice('hmac-'.length), this.#secret)
+      .update(Buffer.concat(parts))
+      .digest();
+  }
+
+  #badSignature(): Error {
+    return new Error(`the reply from DNS server ${this.#server} has a wrong signature`);
+  }
+
+  #keyRefusal(error: number): Refusal {
+    if (error === BADSIG) {
+      return new Refusal(
+        `DNS server ${this.#server} has another secret for the key "${this.#name}" (BADSIG)`,
+        "set `tsig.secret` to the secret in the server's key file",
+      );
+    }
+    return new Refusal(
+      `DNS server ${this.#server} has no ${this.#algorithm} key named "${this.#name}" (BADKEY)`,
+      "set `tsig.name` and `tsig.algorithm` as in the server's key file",
+    );
+  }
+}
+
+function readSignature(message: Buffer, { start, dataStart, end }: ResourceRecord): Signature | undefined {
+  try {
+    const timersStart = readName(message, dataStart).end;
+    const macStart = timersStart + 10;
+    const macEnd = macStart + message.readUInt16BE(macStart - 2);
+    // The original id comes between. It matters only to a server that forwards.
+    const outcome = message.subarray(macEnd + 2, end);
+    if (outcome.length !== 4 + outcome.readUInt16BE(2)) return undefined;
+    const timers = message.subarray(timersStart, timersStart + 8);
+    return { start, timers, mac: message.subarray(macStart, macEnd), outcome };
+  } catch {
+    return undefined;
+  }
+}
+
+/** With BADTIME, the server signs with the request's time and gives its own in the details. */
+function serverTime({ timers, outcome }: Signature): number {
+  const details = outcome.subarray(4);
+  return (details.length === 6 ? details : timers).readUIntBE(0, 6);
+}
+
+function now(): number {
+  return Math.floor(Date.now() / SECOND);
+}

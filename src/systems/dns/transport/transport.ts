@@ -1,0 +1,70 @@
+import { type Endpoint, formatEndpoint } from '../../../model/addresses.js';
+import { encodeRequest, type Reply, type Request, readReply } from '../wire/message.js';
+import { Gate } from './gate.js';
+import { TcpChannel } from './tcp.js';
+import { UdpChannel } from './udp.js';
+
+// A default socket buffer holds about 200 small datagrams, and BIND's TCP listen queue 10 connections.
+const UDP_IN_FLIGHT = 64;
+const TCP_IN_FLIGHT = 8;
+
+export interface Sealed {
+  bytes: Buffer;
+  /** Throws unless the reply is the server's own. */
+  verify(reply: Reply): void;
+}
+
+export type Seal = (message: Buffer) => Sealed;
+
+const unsigned: Seal = (bytes) => ({ bytes, verify() {} });
+
+/** Carries requests to one DNS server. While there are none it holds nothing open. */
+export class Transport {
+  /** `host:port`, for messages. */
+  readonly server: string;
+  readonly #seal: Seal;
+  readonly #udp: UdpChannel;
+  readonly #tcp: TcpChannel;
+  readonly #udpGate = new Gate(UDP_IN_FLIGHT);
+  readonly #tcpGate = new Gate(TCP_IN_FLIGHT);
+  #closed: Error | undefined;
+
+  constructor(server: Endpoint, timeout: number, seal = unsigned) {
+    this.server = formatEndpoint(server);
+    this.#seal = seal;
+    this.#udp = new UdpChannel(server, timeout);
+    this.#tcp = new TcpChannel(server, timeout);
+  }
+
+  /** For a request that is safe to repeat. A reply that does not fit a datagram is fetched over TCP. */
+  async overUdp(request: Request): Promise<Reply> {
+    const { reply, verify } = await this.#udpGate.run(() => this.#send(this.#udp, request));
+    if (reply.truncated) return this.overTcp(request);
+    verify(reply);
+    return reply;
+  }
+
+  async overTcp(request: Request): Promise<Reply> {
+    const { reply, verify } = await this.#tcpGate.run(() => this.#send(this.#tcp, request));
+    verify(reply);
+    return reply;
+  }
+
+  close(): void {
+    this.#closed = new Error('the DNS client was closed');
+    this.#udp.abort(this.#closed);
+    this.#tcp.abort(this.#closed);
+  }
+
+  /** Seals only now, as a signature would grow old in the queue. */
+  async #send(
+    channel: UdpChannel | TcpChannel,
+    request: Request,
+  ): Promise<{ reply: Reply; verify: Sealed['verify'] }> {
+    if (this.#closed) throw this.#closed;
+    const id = this.#udp.unusedId();
+    const { bytes, verify } = this.#seal(encodeRequest(id, request));
+    const reply = await channel.send({ id, bytes, read: (received) => readReply(received, id, request) });
+    return { reply, verify };
+  }
+}

@@ -1,0 +1,130 @@
+import { randomInt } from 'node:crypto';
+import { createSocket, type Socket } from 'node:dgram';
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import type { Endpoint } from '../../../model/addresses.js';
+import type { Reply } from '../wire/message.js';
+import { breakdown, type Exchange, silence } from './exchange.js';
+
+const SENDS_PER_TIMEOUT = 5;
+
+interface Call {
+  exchange: Exchange;
+  resolve(reply: Reply): void;
+  reject(error: Error): void;
+}
+
+/** Shares one socket among concurrent queries. It is open only while there are some. */
+export class UdpChannel {
+  readonly #server: Endpoint;
+  readonly #timeout: number;
+  readonly #calls = new Map<number, Call>();
+  #opening = false;
+  #socket: Socket | undefined;
+  /** When a reply last came, or the socket before this one was given up. */
+  #silentSince = 0;
+  /** Picks among the server's addresses, so that one that fails gives way to the next. */
+  #failures = 0;
+
+  constructor(server: Endpoint, timeout: number) {
+    this.#server = server;
+    this.#timeout = timeout;
+  }
+
+  unusedId(): number {
+    for (;;) {
+      const id = randomInt(0x10000);
+      if (!this.#calls.has(id)) return id;
+    }
+  }
+
+  async send(exchange: Exchange): Promise<Reply> {
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      return await new Promise((resolve, reject) => {
+        const began = performance.now();
+        let sends = 1;
+        timer = setInterval(() => {
+          if (sends++ < SENDS_PER_TIMEOUT) return this.#transmit(exchange);
+          reject(silence(this.#server, 'UDP', this.#timeout));
+          if (this.#socket && this.#silentSince <= began) this.#abandonSocket();
+        }, this.#timeout / SENDS_PER_TIMEOUT);
+        this.#calls.set(exchange.id, { exchange, resolve, reject });
+        this.#transmit(exchange);
+      });
+    } finally {
+      clearInterval(timer);
+      this.#calls.delete(exchange.id);
+      // A reply often leads straight to another query, which can use the same socket.
+      if (this.#calls.size === 0) setImmediate(() => this.#closeIfIdle());
+    }
+  }
+
+  /** Fails every call in flight. */
+  abort(cause: unknown): void {
+    const error = breakdown(this.#server, 'UDP', cause);
+    for (const call of this.#calls.values()) call.reject(error);
+    this.#abandonSocket();
+  }
+
+  #transmit({ bytes }: Exchange): void {
+    if (this.#socket) this.#socket.send(bytes);
+    else if (!this.#opening) void this.#open();
+  }
+
+  async #open(): Promise<void> {
+    this.#opening = true;
+    try {
+      const socket = await connect(this.#server, this.#failures);
+      socket.on('message', (bytes) => this.#receive(bytes)).on('error', (error) => this.abort(error));
+      this.#socket = socket;
+      for (const { exchange } of this.#calls.values()) socket.send(exchange.bytes);
+      this.#closeIfIdle();
+    } catch (error) {
+      this.abort(error);
+    } finally {
+      this.#opening = false;
+    }
+  }
+
+  /** Anyone can send a datagram, so one that answers no call is ignored. */
+  #receive(bytes: Buffer): void {
+    const call = bytes.length < 2 ? undefined : this.#calls.get(bytes.readUInt16BE(0));
+    const reply = call?.exchange.read(bytes);
+    if (!call || !reply) return;
+    this.#silentSince = performance.now();
+    call.resolve(reply);
+  }
+
+  #abandonSocket(): void {
+    this.#failures++;
+    this.#silentSince = performance.now();
+    this.#closeSocket();
+  }
+
+  #closeIfIdle(): void {
+    if (this.#calls.size === 0) this.#closeSocket();
+  }
+
+  #closeSocket(): void {
+    this.#socket?.close();
+    this.#socket = undefined;
+  }
+}
+
+/** A connected socket takes datagrams from the server alone, and hears at once of a closed port. */
+async function connect({ host, port }: Endpoint, turn: number): Promise<Socket> {
+  const addresses = (await lookup(host, { all: true })).sort((a, b) => a.family - b.family);
+  const chosen = addresses[turn % addresses.length];
+  if (!chosen) throw new Error(`${host} has no address`);
+
+  const socket = createSocket(chosen.family === 6 ? 'udp6' : 'udp4');
+  try {
+    socket.connect(port, chosen.address);
+    await once(socket, 'connect');
+    return socket;
+  } catch (error) {
+    socket.close();
+    throw error;
+  }
+}

@@ -1,0 +1,157 @@
+import { encodeName, readName } from './names.js';
+
+const TYPES = { A: 1, NS: 2, CNAME: 5, SOA: 6, PTR: 12, AAAA: 28, DNAME: 39, SSHFP: 44, TSIG: 250 } as const;
+const CLASSES = { IN: 1, NONE: 254, ANY: 255 } as const;
+const OPCODES = { QUERY: 0, UPDATE: 5 } as const;
+const FLAGS = { reply: 0x8000, authoritative: 0x0400, truncated: 0x0200, recursionDesired: 0x0100 } as const;
+const RCODES = [
+  'NOERROR',
+  'FORMERR',
+  'SERVFAIL',
+  'NXDOMAIN',
+  'NOTIMP',
+  'REFUSED',
+  'YXDOMAIN',
+  'YXRRSET',
+  'NXRRSET',
+  'NOTAUTH',
+  'NOTZONE',
+] as const;
+const HEADER_LENGTH = 12;
+
+export type WireType = keyof typeof TYPES;
+export type Rcode = (typeof RCODES)[number] | `RCODE${number}`;
+
+const TYPE_NAMES = new Map<number, WireType>(
+  Object.entries(TYPES).map(([name, code]) => [code, name as WireType]),
+);
+
+export interface Request {
+  opcode: keyof typeof OPCODES;
+  /** The question. An update asks for its zone's SOA. */
+  name: string;
+  type: WireType;
+  recursionDesired?: boolean;
+  prerequisites?: Buffer[];
+  updates?: Buffer[];
+}
+
+export interface ResourceRecord {
+  name: string;
+  /** Undefined for a type that sexton has no use for. */
+  type: WireType | undefined;
+  ttl: number;
+  /** Offsets into the message. The data stays there, as names in it may point to earlier ones. */
+  start: number;
+  dataStart: number;
+  end: number;
+}
+
+export interface Reply {
+  bytes: Buffer;
+  rcode: Rcode;
+  authoritative: boolean;
+  /** If so, no records were read. */
+  truncated: boolean;
+  answers: ResourceRecord[];
+  authorities: ResourceRecord[];
+  additionals: ResourceRecord[];
+}
+
+export function uint16(...numbers: number[]): Buffer {
+  const bytes = Buffer.allocUnsafe(2 * numbers.length);
+  for (const [index, number] of numbers.entries()) bytes.writeUInt16BE(number, 2 * index);
+  return bytes;
+}
+
+export function encodeRecord(
+  name: string,
+  recordClass: keyof typeof CLASSES,
+  type: WireType,
+  data: Buffer = Buffer.alloc(0),
+  ttl = 0,
+): Buffer {
+  const fields = uint16(TYPES[type], CLASSES[recordClass], ttl >>> 16, ttl & 0xffff, data.length);
+  return Buffer.concat([encodeName(name), fields, data]);
+}
+
+export function encodeRequest(id: number, request: Request): Buffer {
+  const { opcode, name, type, recursionDesired, prerequisites = [], updates = [] } = request;
+  const flags = (OPCODES[opcode] << 11) | (recursionDesired ? FLAGS.recursionDesired : 0);
+  return Buffer.concat([
+    uint16(id, flags, 1, prerequisites.length, updates.length, 0),
+    encodeName(name),
+    uint16(TYPES[type], CLASSES.IN),
+    ...prerequisites,
+    ...updates,
+  ]);
+}
+
+/** Undefined unless `bytes` are a well-formed reply to this very request. */
+export function readReply(bytes: Buffer, id: number, request: Request): Reply | undefined {
+  try {
+    return read(bytes, id, request);
+  } catch (error) {
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
+}
+
+function read(bytes: Buffer, id: number, request: Request): Reply | undefined {
+  const flags = bytes.readUInt16BE(2);
+  const opcode = (flags >> 11) & 0xf;
+  if (bytes.readUInt16BE(0) !== id || !(flags & FLAGS.reply) || opcode !== OPCODES[request.opcode]) {
+    return undefined;
+  }
+  const rcode = RCODES[flags & 0xf] ?? `RCODE${flags & 0xf}`;
+  const truncated = Boolean(flags & FLAGS.truncated);
+
+  let offset = HEADER_LENGTH;
+  const questions = bytes.readUInt16BE(4);
+  if (questions === 1) {
+    const { name, end } = readName(bytes, offset);
+    const typeAndClass = (TYPES[request.type] << 16) | CLASSES.IN;
+    if (name !== request.name || bytes.readUInt32BE(end) !== typeAndClass) return undefined;
+    offset = end + 4;
+  } else {
+    // Only a reply that carries no data may leave the question out.
+    const carriesData = request.opcode === 'QUERY' && !truncated && isAnswer(rcode);
+    if (questions > 1 || carriesData) return undefined;
+  }
+
+  function readSection(countOffset: number): ResourceRecord[] {
+    const records: ResourceRecord[] = [];
+    const count = truncated ? 0 : bytes.readUInt16BE(countOffset);
+    while (records.length < count) {
+      const record = readRecord(bytes, offset);
+      records.push(record);
+      offset = record.end;
+    }
+    return records;
+  }
+
+  const answers = readSection(6);
+  const authorities = readSection(8);
+  const additionals = readSection(10);
+  if (!truncated && offset !== bytes.length) return undefined;
+  const authoritative = Boolean(flags & FLAGS.authoritative);
+  return { bytes, rcode, authoritative, truncated, answers, authorities, additionals };
+}
+
+function readRecord(bytes: Buffer, start: number): ResourceRecord {
+  const { name, end: fields } = readName(bytes, start);
+  const dataStart = fields + 10;
+  return {
+    name,
+    type: TYPE_NAMES.get(bytes.readUInt16BE(fields)),
+    ttl: bytes.readUInt32BE(fields + 4),
+    start,
+    dataStart,
+    end: dataStart + bytes.readUInt16BE(fields + 8),
+  };
+}
+
+/** Whether a query with this rcode was answered, if only with "there is nothing". */
+export function isAnswer(rcode: Rcode): boolean {
+  return rcode === 'NOERROR' || rcode === 'NXDOMAIN';
+}

@@ -1,0 +1,63 @@
+import { PermanentError } from '../../../contracts/faults.js';
+import { quote } from '../../../model/errors.js';
+
+// Wider than a host name: classless reverse zones (RFC 2317) have labels such as "64/26".
+const PLAIN_NAME = /^[a-z0-9_/-]{1,63}(?:\.[a-z0-9_/-]{1,63})*$/;
+const ESCAPE = /\\([01]\d\d|2[0-4]\d|25[0-5])/g;
+const LONGEST_NAME = 253;
+const POINTER = 0xc0;
+
+export const ROOT = '.';
+
+export function requirePlainName(name: string): void {
+  if (name.length <= LONGEST_NAME && PLAIN_NAME.test(name)) return;
+  throw new PermanentError(
+    `${quote(name)} is not a DNS name: use up to ${LONGEST_NAME} characters, in labels of 1 to 63 ` +
+      'lower-case letters, digits, "-", "_" or "/"',
+  );
+}
+
+/** Takes a plain name, or whatever `readName` gave. */
+export function encodeName(name: string): Buffer {
+  if (name === ROOT) return Buffer.of(0);
+  requirePlainName(name.replace(ESCAPE, '_'));
+  let bytes = '';
+  for (const written of name.split('.')) {
+    const label = written.includes('\\') ? unescaped(written) : written;
+    bytes += String.fromCharCode(label.length) + label;
+  }
+  return Buffer.from(`${bytes}\0`, 'latin1');
+}
+
+/**
+ * Reads a name in lower case. A label may hold any byte, even a dot. Those that are not plain become `\DDD`,
+ * as in a zone file, so that an odd name is never taken for another one and can be written back.
+ */
+export function readName(message: Buffer, start: number): { name: string; end: number } {
+  const labels: string[] = [];
+  let offset = start;
+  let earliest = start;
+  let end: number | undefined;
+
+  for (let length = message.readUInt8(offset); length > 0; length = message.readUInt8(offset)) {
+    if (length >= POINTER) {
+      end ??= offset + 2;
+      offset = message.readUInt16BE(offset) & 0x3fff;
+      if (offset >= earliest) throw new RangeError('a compressed name does not point backwards');
+      earliest = offset;
+    } else {
+      if (length > 63 || labels.length > 127) throw new RangeError('a name is too long');
+      labels.push(escaped(message.toString('latin1', offset + 1, offset + 1 + length)).toLowerCase());
+      offset += 1 + length;
+    }
+  }
+  return { name: labels.join('.') || ROOT, end: end ?? offset + 1 };
+}
+
+function escaped(label: string): string {
+  return label.replace(/[^\w/-]/g, (byte) => `\\${String(byte.charCodeAt(0)).padStart(3, '0')}`);
+}
+
+function unescaped(label: string): string {
+  return label.replace(ESCAPE, (_, code) => String.fromCharCode(Number(code)));
+}
