@@ -3,9 +3,11 @@ import { PermanentError } from '../../../src/contracts/faults.js';
 import { Salt, type SaltSettings } from '../../../src/systems/salt/index.js';
 import { startFakeSalt } from '../../support/salt/fake-master.js';
 import type { TestMaster } from '../../support/salt/master.js';
+import { isSaltInstalled, startRealSalt } from '../../support/salt/real-master.js';
 
 const targets: { name: string; start(): Promise<TestMaster> }[] = [
   { name: 'the fake master', start: startFakeSalt },
+  ...(isSaltInstalled() ? [{ name: 'a real master', start: startRealSalt }] : []),
 ];
 
 const FINGERPRINT = expect.stringMatching(/^([0-9a-f]{2}:){31}[0-9a-f]{2}$/);
