@@ -1,0 +1,57 @@
+import { describe, expect, it } from 'vitest';
+import { fakeWithClient } from '../../support/salt/with-client.js';
+
+const ITEMS = ['grains', 'mine', 'pillar'];
+
+describe('the cache layout of Salt 3008', () => {
+  it('is read and flushed by bank and key, for one minion only', async () => {
+    const { master, salt } = await fakeWithClient({}, { layout: '3008' });
+    master.addMinion('GONE', { key: 'none', addresses: ['192.0.2.9'] });
+    const entry = { id: 'GONE', items: ITEMS };
+
+    expect(await salt.cached(['gone'])).toEqual([entry]);
+    expect(await salt.cachedAddresses(entry)).toEqual(['192.0.2.9']);
+    await salt.flush(entry);
+
+    expect(await salt.cached(['gone'])).toEqual([]);
+    expect(master.cacheOf('web1')).toEqual(ITEMS);
+  });
+
+  it('is flushed by a client that has not listed it', async () => {
+    const { master, salt } = await fakeWithClient({}, { layout: '3008' });
+    await salt.flush({ id: 'web1', items: ITEMS });
+    expect(master.cacheOf('web1')).toEqual([]);
+  });
+
+  it('is seen when only mine data is left in the whole cache', async () => {
+    const { master, salt } = await fakeWithClient({}, { layout: '3008' });
+    master.fleet.cache.flush('grains');
+    master.fleet.cache.flush('pillar');
+    expect(await salt.cached(['web1'])).toEqual([{ id: 'web1', items: ['mine'] }]);
+  });
+
+  it('does not hide an id that ends in p, which the listing cuts short', async () => {
+    const { master, salt } = await fakeWithClient({}, { layout: '3008' });
+    master.addMinion('db.corp');
+    expect(await salt.cached(['db.corp'])).toEqual([{ id: 'db.corp', items: ITEMS }]);
+  });
+
+  it('is noticed when the master is upgraded, and cleaned along with the old data', async () => {
+    const { master, salt } = await fakeWithClient();
+    await salt.cached(['web1']);
+    master.fleet.layout = '3008';
+    master.addMinion('web1');
+    const entry = { id: 'web1', items: ['data', ...ITEMS] };
+
+    expect(await salt.cached(['web1'])).toEqual([entry]);
+    await salt.flush(entry);
+
+    expect(master.cacheOf('web1')).toEqual([]);
+  });
+
+  it('costs an older master no extra flush', async () => {
+    const { master, salt } = await fakeWithClient();
+    for (const entry of await salt.cached(['web1'])) await salt.flush(entry);
+    expect(master.calls.filter(({ fun }) => fun === 'cache.flush')).toHaveLength(1);
+  });
+});
