@@ -19,7 +19,8 @@ export function encodeValue(type: ValueType, value: string): Buffer {
 
 function encodeAddress(type: 'A' | 'AAAA', value: string): Buffer | undefined {
   if (type === 'A') return isIPv4(value) ? Buffer.from(value.split('.').map(Number)) : undefined;
-  return isIPv6(value) && !value.includes('%') ? Buffer.from(ipaddr.parse(value).toByteArray()) : undefined;
+  // A scope or a dotted tail is never in a value's one spelling, and ipaddr.js would reinterpret it.
+  return isIPv6(value) && !/[%.]/.test(value) ? Buffer.from(ipaddr.parse(value).toByteArray()) : undefined;
 }
 
 function encodeFingerprint(value: string): Buffer | undefined {
