@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import type { Finding } from '../../../contracts/finding.js';
 import { type Endpoint, formatEndpoint } from '../../../model/addresses.js';
 import type { DnsProvider, Edit, Lookup, RecordType } from '../provider.js';
@@ -10,7 +9,7 @@ import { findingOf, updateFault } from './faults.js';
 import { ZoneQueries } from './queries.js';
 import { ZoneReader } from './reader.js';
 import { Tsig, type TsigKey } from './tsig.js';
-import { encodeEdits } from './updates.js';
+import { encodeEdits, encodeRehearsal, type NameUpdate } from './updates.js';
 
 export interface Rfc2136Options {
   server: Endpoint;
@@ -18,14 +17,6 @@ export interface Rfc2136Options {
   /** For each message, in milliseconds. */
   timeout: number;
 }
-
-/** Values that no machine has. */
-const IMPROBABLE: Record<RecordType, string> = {
-  A: '192.0.2.0',
-  AAAA: '2001:db8::',
-  PTR: 'sexton-check.invalid',
-  SSHFP: `4 2 ${'0'.repeat(64)}`,
-};
 
 interface Zone {
   reader: ZoneReader;
@@ -50,9 +41,7 @@ export class Rfc2136Client implements DnsProvider {
 
   async edit(zone: string, name: string, edits: Edit[]): Promise<void> {
     const update = encodeEdits(zone, name, edits);
-    if (update.updates.length === 0) return;
-    const rcode = await this.#zone(zone).send(update);
-    if (rcode !== 'NOERROR') throw updateFault(this.#transport.server, zone, name, rcode);
+    if (update.updates.length > 0) await this.#update(zone, update);
   }
 
   async check(): Promise<Finding[]> {
@@ -79,12 +68,15 @@ export class Rfc2136Client implements DnsProvider {
     this.#transport.close();
   }
 
-  /** Deleting a record that is not there passes through the update policy, and changes nothing. */
+  async #update(zone: string, update: NameUpdate): Promise<void> {
+    const rcode = await this.#zone(zone).send(update);
+    if (rcode !== 'NOERROR') throw updateFault(this.#transport.server, zone, update.name, rcode);
+  }
+
   async #checkRight(zone: string, type: RecordType): Promise<Finding> {
-    const name = `sexton-check-${randomBytes(8).toString('hex')}.${zone}`;
-    const finding = await attempt(`${type} records in ${zone} can be changed`, () =>
-      this.edit(zone, name, [{ type, before: [], remove: [IMPROBABLE[type]], add: [], ttl: 0 }]),
-    );
+    const finding = await attempt(`${type} records in ${zone} can be changed`, async () => {
+      await this.#update(zone, encodeRehearsal(zone, type));
+    });
     if (finding.level === 'ok') return finding;
     return { ...finding, message: `${type} records in ${zone} cannot be changed: ${finding.message}` };
   }

@@ -1,12 +1,21 @@
+import { randomBytes } from 'node:crypto';
 import { PermanentError } from '../../../contracts/faults.js';
 import { quote } from '../../../model/errors.js';
 import { isWithin } from '../../../model/names.js';
-import type { Edit } from '../provider.js';
+import type { Edit, RecordType } from '../provider.js';
 import { encodeRecord } from '../wire/message.js';
 import { requirePlainName } from '../wire/names.js';
 import { encodeValue, type ValueType } from '../wire/values.js';
 
 const LONGEST_TTL = 2 ** 31 - 1;
+
+/** Values that no machine has. */
+const IMPROBABLE: Record<RecordType, string> = {
+  A: '192.0.2.0',
+  AAAA: '2001:db8::',
+  PTR: 'sexton-check.invalid',
+  SSHFP: `4 2 ${'0'.repeat(64)}`,
+};
 
 /** One name's share of an UPDATE message. It is encoded before it joins a batch, so bad input fails alone. */
 export interface NameUpdate {
@@ -42,6 +51,16 @@ export function encodeEdits(zone: string, name: string, edits: Edit[]): NameUpda
 
   const updates = edits.flatMap((edit) => [...removals(name, edit), ...additions(name, edit)]);
   return { name, prerequisites, updates };
+}
+
+/** An update that must pass the server's policy for `type`, and changes nothing: it deletes what is not there. */
+export function encodeRehearsal(zone: string, type: RecordType): NameUpdate {
+  const name = `sexton-check-${randomBytes(8).toString('hex')}.${zone}`;
+  const data = encodeValue(type, IMPROBABLE[type]);
+  const updates = [encodeRecord(name, 'NONE', type, data)];
+  // BIND lets any key delete an absent PTR. Adding it first does meet the policy, and the two cancel out.
+  if (type === 'PTR') updates.unshift(encodeRecord(name, 'IN', type, data));
+  return { name, prerequisites: [], updates };
 }
 
 function removals(name: string, { type, remove }: Edit): Buffer[] {
