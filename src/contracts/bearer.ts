@@ -1,0 +1,17 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+
+/** Builds a test of an Authorization header against any of `tokens`, in constant time. */
+export function bearerCheck(tokens: string[]): (authorization: string | undefined) => boolean {
+  const digests = tokens.map((token) => digest(token.trim()));
+  return (authorization) => {
+    const [, presented] = /^Bearer +(.+)$/i.exec(authorization?.trim() ?? '') ?? [];
+    if (presented === undefined) return false;
+    const candidate = digest(presented);
+    return digests.some((known) => timingSafeEqual(known, candidate));
+  };
+}
+
+/** Digests have one length, which `timingSafeEqual` needs and which hides the token's. */
+function digest(token: string): Buffer {
+  return createHash('sha256').update(token).digest();
+}

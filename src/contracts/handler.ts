@@ -1,0 +1,82 @@
+import type { Static, TObject } from 'typebox';
+import type { Machine } from '../model/ledger/machine.js';
+import type { JournalledChange, Note } from '../model/results.js';
+import type { Duty } from '../model/tasks.js';
+import type { Finding } from './finding.js';
+import type { Surroundings } from './settings.js';
+import type { System } from './system.js';
+
+export type { Duty, Machine, Note };
+
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+
+/** One host, as the ledger knows it, and the one duty to plan for. */
+export interface HostView {
+  name: string;
+  duty: Duty;
+  /** The living machines. Nothing of theirs may be removed. For a drop, it leaves out the dropped machines. */
+  holders: Machine[];
+  /** What earlier plans for this duty set out to change, for when half of a removal hides the other half. */
+  journalled: JournalledChange[];
+  /** The death is old enough for an unannounced successor to have moved in. Removals that are not `tied` will be held. */
+  isOld: boolean;
+}
+
+export interface Change extends Note {
+  destructive: boolean;
+  /** Its value shows it to be the retired machine's. Otherwise it is removed for being at the name. */
+  tied?: boolean;
+  /** The addresses that it touches, for `protect`. */
+  addresses: string[];
+  /** Other hosts that it touches, for `protect`. */
+  names?: string[];
+  /** What is there now, for the journal. */
+  old: Json;
+}
+
+/** With no changes and none of the reasons below, a plan says that the system is as it should be. */
+export interface Plan<C extends Change = Change> {
+  changes: C[];
+  /** What is at the name and stays, each with the reason in its summary. */
+  left?: Note[];
+  /** Why an operator must approve these changes first. */
+  hold?: string;
+  /** How the machine shows life. The engine looks again for `patience`, and then holds the changes. */
+  alive?: string;
+  /** What to wait for. Nothing is applied, and the engine looks again. Waiting is not an error. */
+  later?: string;
+  /** Why the duty does not apply here. Once any changes are made, the work is `skipped` instead of `done`. */
+  skip?: string;
+}
+
+export interface Context {
+  /** The living machines of any host. */
+  holdersOf(name: string): Promise<Machine[]>;
+}
+
+/**
+ * Cleans one system. The engine does the rest: guards, journal, deadlines, retries, and the read-back,
+ * which is a second `plan` that must come out empty. Throw `PermanentError` where a retry cannot help.
+ */
+export interface Handler<C extends Change = Change> {
+  /** Reads, and changes nothing. An error or an odd reply must throw, never pass for "nothing there". */
+  plan(host: HostView, context: Context): Promise<Plan<C>>;
+  /** Conditional, where the system allows it. It may be called again with changes that were already made. */
+  apply(changes: C[], context: Context): Promise<void>;
+  /** Has it the rights that it needs, beyond what its system checks? */
+  check?(): Promise<Finding[]>;
+}
+
+export interface HandlerType<Schema extends TObject = TObject, S extends System = System> {
+  type: string;
+  /** Its settings, apart from those that every handler has. */
+  schema: Schema;
+  /** The types of system that it can work on. */
+  systems: string[];
+  /** Whether it gets a `birth` duty. Otherwise a birth reaches it only as the retirement of a predecessor. */
+  actsOnBirths: boolean;
+  actsOnDrops: boolean;
+  /** How many hosts it works on at once, in each process. */
+  concurrency: number;
+  create(settings: Static<Schema>, system: S, surroundings: Surroundings): Handler;
+}

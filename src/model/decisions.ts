@@ -1,0 +1,92 @@
+import type { Action, Claim, Decision } from './events.js';
+import { type HostRecord, openClaimsOf, resultsOf } from './host.js';
+import { confirmationOf, fold } from './ledger/fold.js';
+import { isOpen, type Result, type Status, toNote } from './results.js';
+
+export interface Instruction {
+  action: Action;
+  /** The work that it applies to. */
+  statuses: readonly Status[];
+  /** Only this one of the host's events. */
+  event?: string;
+  reason?: string;
+}
+
+export interface ResultUpdate {
+  claim: string;
+  handler: string;
+  result: Result;
+}
+
+export interface Ruling {
+  decision: Decision;
+  updates: ResultUpdate[];
+}
+
+/** What an operator's instruction does to a host, or nothing if the host has no such work. */
+export function decide(
+  host: HostRecord,
+  instruction: Instruction,
+  id: string,
+  now: number,
+): Ruling | undefined {
+  const { action, statuses, event, reason } = instruction;
+  const isMeant = (result: Result): boolean => statuses.includes(result.status) && !result.derived;
+  const claims = openClaimsOf(host)
+    .filter((claim) => event === undefined || claim.id === event)
+    .filter((claim) => resultsOf(host, claim).some(([, result]) => isMeant(result)));
+  if (claims.length === 0) return undefined;
+
+  // A claim is taken back from every handler at once, while a plan is approved only where it was shown.
+  const isAffected = (result: Result): boolean =>
+    action === 'discard' ? isOpen(result.status) : isMeant(result);
+  const updates = claims.flatMap((claim) =>
+    resultsOf(host, claim)
+      .filter(([, result]) => isAffected(result))
+      .map(([handler, result]) => ({ claim: claim.id, handler, result: AFTER[action](result, reason) })),
+  );
+
+  const decision: Decision = {
+    id,
+    type: `operator.${action}`,
+    time: now,
+    arrived: now,
+    targets: claims.map((claim) => claim.id),
+    confirms: action === 'release' ? confirmationsOf(host, claims) : undefined,
+    reason,
+  };
+  return { decision, updates };
+}
+
+const AFTER: Record<Action, (result: Result, reason?: string) => Result> = {
+  release: ({ changes, left, progress }) => ({
+    status: 'pending',
+    reason: 'released by an operator',
+    changes,
+    left,
+    progress: { journalled: progress?.journalled, approved: true, ceiling: changes.map(({ key }) => key) },
+  }),
+  discard: ({ progress }, reason) => ({
+    status: 'skipped',
+    reason: reason ? `discarded by an operator: ${reason}` : 'discarded by an operator',
+    changes: (progress?.journalled ?? []).map(toNote),
+    left: [],
+  }),
+  retry: ({ changes, left, progress }) => ({
+    status: 'pending',
+    reason: 'retried by an operator',
+    changes,
+    left,
+    progress: { ...progress, stuckSince: undefined, attempts: undefined },
+  }),
+};
+
+function confirmationsOf(host: HostRecord, claims: Claim[]): Record<string, string[]> {
+  const { readings } = fold(host.events);
+  const confirms: Record<string, string[]> = {};
+  for (const { id } of claims) {
+    const reading = readings.get(id);
+    if (reading?.kind === 'doubt') confirms[id] = confirmationOf(reading);
+  }
+  return confirms;
+}

@@ -1,0 +1,69 @@
+import { type Claim, isClaim, type LedgerEvent } from './events.js';
+import { deathsOf, type Life } from './ledger/machine.js';
+import { bareResult, isOpen, overallStatus, type Result, type Status } from './results.js';
+
+/** Everything that is stored about one name. */
+export interface HostRecord {
+  name: string;
+  /** Grows with every change, so that a write can depend on what was read. */
+  revision: number;
+  events: LedgerEvent[];
+  /** By `keyFor(claim id, handler)`. A claim with no result yet is waiting for its first. */
+  results: Map<string, Result>;
+  /** By `keyFor(receipt, handler)`: how the handler settled a retirement. */
+  receipts: Map<string, Status>;
+}
+
+export function keyFor(subject: string, handler: string): string {
+  return `${subject}:${handler}`;
+}
+
+/** Claims that give only an instance id wait for a name in a record of their own, which no host name can collide with. */
+export function waitingRoomOf(instanceId: string): string {
+  return `?${encodeURIComponent(instanceId)}`;
+}
+
+export function isWaitingRoom(name: string): boolean {
+  return name.startsWith('?');
+}
+
+/** Stands in for the handlers of a claim that has no name yet. */
+export const NO_HANDLER = '*';
+
+export function resultOf(host: HostRecord, claim: Claim, handler: string): Result {
+  const stored = host.results.get(keyFor(claim.id, handler));
+  if (stored) return stored;
+  return handler === NO_HANDLER
+    ? bareResult('unresolved', 'no event has given a name for this instance id yet')
+    : bareResult('pending');
+}
+
+export function resultsOf(host: HostRecord, claim: Claim): [handler: string, result: Result][] {
+  const handlers = isWaitingRoom(host.name) ? [NO_HANDLER] : claim.handlers;
+  return handlers.map((handler) => [handler, resultOf(host, claim, handler)]);
+}
+
+export function statusOf(host: HostRecord, claim: Claim): Status {
+  return overallStatus(resultsOf(host, claim).map(([, result]) => result.status));
+}
+
+export function openClaimsOf(host: HostRecord): Claim[] {
+  return host.events.filter(isClaim).filter((claim) => isOpen(statusOf(host, claim)));
+}
+
+/**
+ * The places for a retirement's receipt: each of its deaths, and the birth that replaced it.
+ * A birth can turn out to have replaced more machines than were known, so there the receipt says which.
+ */
+export function receiptsOf(life: Life): string[] {
+  const receipts = deathsOf(life).map(({ id }) => id);
+  if (life.replacedBy) receipts.push(`${life.replacedBy.id}:${life.claims[0]?.id}`);
+  return receipts;
+}
+
+/** How the handler settled this retirement, if it has. Work is owed once. */
+export function settlementOf(host: HostRecord, life: Life, handler: string): Status | undefined {
+  return receiptsOf(life)
+    .map((receipt) => host.receipts.get(keyFor(receipt, handler)))
+    .find((status) => status !== undefined);
+}

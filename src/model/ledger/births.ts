@@ -1,0 +1,78 @@
+import type { Claim } from '../events.js';
+import {
+  areForeign,
+  deathsOf,
+  describeMachine,
+  hasOtherIdFromSource,
+  type Life,
+  sharesAddress,
+} from './machine.js';
+import type { Roll } from './roll.js';
+
+export type BirthMatch =
+  | { kind: 'new' }
+  /** A restart if the machine lives, and old news if it does not. */
+  | { kind: 'known'; life: Life }
+  | { kind: 'doubt'; reason: string; fits: Life[] };
+
+/** Which machine does this birth mean? By instance id, then by address, then by time. */
+export function matchBirth(birth: Claim, roll: Roll): BirthMatch {
+  const known = roll.withIdOf(birth);
+  if (known) return known.retired === null ? { kind: 'known', life: known } : matchAfterDeath(birth, known);
+
+  const holders = roll.holdersOpenTo(birth);
+  const sharing = holders.findLast((life) => sharesAddress(life, birth));
+  if (sharing) return { kind: 'known', life: sharing };
+
+  if (birth.instanceId === undefined) return matchWithoutId(birth, holders, roll);
+
+  // Nothing ties a new id to a machine that another source knows by another.
+  const [anonymous, ...others] = holders.filter((life) => life.instanceIds.length === 0);
+  return anonymous && others.length === 0 ? { kind: 'known', life: anonymous } : { kind: 'new' };
+}
+
+function matchWithoutId(birth: Claim, holders: Life[], roll: Roll): BirthMatch {
+  const [holder, ...others] = holders;
+  if (!holder) {
+    const shortLived = roll
+      .deadAtTimeOf(birth)
+      .find((life) => (life.born ?? birth.time) === birth.time && !areForeign(life, birth));
+    return shortLived ? { kind: 'known', life: shortLived } : { kind: 'new' };
+  }
+
+  const predecessor = roll.deadWithAddressOf(birth);
+  if (predecessor) {
+    const reason = `it has no instance id, and the address of ${describeMachine(predecessor)}, which is retired`;
+    return { kind: 'doubt', reason, fits: [predecessor] };
+  }
+  if (others.length > 0) {
+    const reason = `it has no instance id, and ${holders.length} machines hold the name`;
+    return { kind: 'doubt', reason, fits: holders };
+  }
+  return { kind: 'known', life: holder };
+}
+
+/** The id is a retired machine's: the platform has reused it, or this is an old message come again. */
+function matchAfterDeath(birth: Claim, life: Life): BirthMatch {
+  const death = deathsOf(life).at(-1);
+  const end = death ?? life.replacedBy ?? birth;
+  const isOldNews = birth.dated ? birth.time <= end.time : birth.arrived < end.arrived;
+  if (isOldNews) return { kind: 'known', life };
+
+  const doubt = (why: string): BirthMatch => ({
+    kind: 'doubt',
+    reason: `${describeMachine(life)} is retired, and ${why}`,
+    fits: [life],
+  });
+  if (!birth.dated) return doubt('with no time this may be its old creation sent again');
+  if (birth.nameless) return doubt('with no name this may be another host that has its id now');
+  if (!death) return doubt('this would replace the machine that replaced it');
+  return { kind: 'new' };
+}
+
+/** The holders that a machine's first birth shows to be gone. */
+export function replacedBy(birth: Claim, roll: Roll): Life[] {
+  if (birth.sharedNames) return [];
+  const wasBornEarlier = (life: Life): boolean => !birth.dated || (life.born ?? 0) < birth.time;
+  return roll.holders.filter((life) => hasOtherIdFromSource(life, birth) && wasBornEarlier(life));
+}

@@ -1,0 +1,93 @@
+import { shareAny } from '../addresses.js';
+import { type Claim, meaningOf, OPERATOR } from '../events.js';
+import { SECOND } from '../time.js';
+import { areForeign, describeMachine, hasOtherIdFromSource, type Life, sharesAddress } from './machine.js';
+import type { Roll } from './roll.js';
+
+/** How far two senders' clocks may differ. */
+export const SKEW = 60 * SECOND;
+
+export interface DeathMatch {
+  /** The machines that it fits. None means one that the ledger never knew. */
+  fits: Life[];
+  by: 'id' | 'twin' | 'address' | 'time';
+}
+
+/** Which machine does this death or drop mean? By instance id, then by address, then by time. */
+export function matchDeath(death: Claim, roll: Roll): DeathMatch {
+  const known = roll.withIdOf(death);
+  if (known) return { fits: [known], by: 'id' };
+
+  const twin = roll
+    .deadAtTimeOf(death)
+    .find((life) => !hasOtherIdFromSource(life, death) && !areForeign(life, death));
+  if (twin) return { fits: [twin], by: 'twin' };
+
+  const holders = roll.holdersOpenTo(death).filter((life) => !areForeign(life, death));
+  const sharing = holders.filter((life) => sharesAddress(life, death));
+  if (sharing.length > 0) return { fits: sharing, by: 'address' };
+
+  // A vacant name can die again at the same address, and without an id nothing says that it did not.
+  const mayBeNew = roll.holders.length === 0 && death.instanceId === undefined;
+  const predecessor = mayBeNew ? undefined : roll.deadWithAddressOf(death);
+  if (predecessor) return { fits: [predecessor], by: 'address' };
+
+  return { fits: holders, by: 'time' };
+}
+
+/** Why a death cannot be pinned on one machine, if it cannot. */
+export function doubtAbout(
+  death: Claim,
+  { fits, by }: DeathMatch,
+  roll: Roll,
+  birthsNear: BirthsNear,
+): string | undefined {
+  const [life] = fits;
+  if (by === 'id' || by === 'twin') return undefined;
+  if (fits.length > 1)
+    return `it fits ${fits.length} living machines: ${fits.map(describeMachine).join(', ')}`;
+
+  if (death.instanceId !== undefined && by === 'time') {
+    if (!life) return undefined;
+    if (life.instanceIds.length > 0) {
+      return `the name is held by ${describeMachine(life)}, and no address shows that to be the same machine`;
+    }
+  }
+  if (death.source === OPERATOR) return undefined;
+
+  const lastClaim = life?.retired === null ? life.claims.at(-1) : undefined;
+  if (lastClaim && !lastClaim.dated && lastClaim.arrived > death.arrived) {
+    return 'it is dated after a creation that arrived later than it did';
+  }
+
+  const rival = birthsNear(death).find((birth) =>
+    life && by === 'address' ? contestsAddress(birth, death, life, roll) : !areForeign(birth, death),
+  );
+  return (
+    rival && `it is within ${SKEW / SECOND} s of a creation dated by ${rival.source}, whose clock may differ`
+  );
+}
+
+/** An address decides by itself, unless two machines had it and so time must. */
+function contestsAddress(birth: Claim, death: Claim, life: Life, roll: Roll): boolean {
+  if (!shareAny(birth.addresses, death.addresses)) return false;
+  const isOwn = life.claims.includes(birth) || life.instanceIds.some((id) => id === birth.instanceId);
+  return !isOwn || roll.deadWithAddressOf(death) !== undefined;
+}
+
+export type BirthsNear = (death: Claim) => Claim[];
+
+/** Finds the births that another source dated within `SKEW` of a death, before or after it. */
+export function indexBirths(claims: Claim[]): BirthsNear {
+  const slotOf = (claim: Claim): number => Math.floor(claim.time / SKEW);
+  const slots = new Map<number, Claim[]>();
+  for (const birth of claims.filter((claim) => claim.dated && meaningOf(claim) === 'birth')) {
+    const slot = slots.get(slotOf(birth));
+    if (slot) slot.push(birth);
+    else slots.set(slotOf(birth), [birth]);
+  }
+  return (death) =>
+    [-1, 0, 1]
+      .flatMap((offset) => slots.get(slotOf(death) + offset) ?? [])
+      .filter((birth) => birth.source !== death.source && Math.abs(birth.time - death.time) <= SKEW);
+}

@@ -1,0 +1,41 @@
+import { type Claim, type Meaning, meaningOf } from '../events.js';
+
+/**
+ * At one instant deaths come before births: a script that destroys and rebuilds within a second
+ * stamps both alike, and its death must not fall on the new machine.
+ */
+const AT_ONE_INSTANT: Record<Meaning, number> = { drop: 0, death: 1, birth: 2, sighting: 3 };
+
+/**
+ * The order of the fold. Ids grow with arrival, so dated claims of one instant are ordered by what they say,
+ * or the order of arrival would matter. Undated ones have no other order than that.
+ */
+export function inLedgerOrder(a: Claim, b: Claim): number {
+  return (
+    a.time - b.time ||
+    Number(b.dated) - Number(a.dated) ||
+    (a.dated ? byContent(a, b) : 0) ||
+    compareText(a.id, b.id)
+  );
+}
+
+function byContent(a: Claim, b: Claim): number {
+  return (
+    AT_ONE_INSTANT[meaningOf(a)] - AT_ONE_INSTANT[meaningOf(b)] ||
+    vagueness(a) - vagueness(b) ||
+    compareText(content(a), content(b))
+  );
+}
+
+/** The more exact claim goes first, so that the vaguer one can be recognised as its twin. */
+function vagueness(claim: Claim): number {
+  return (claim.instanceId === undefined ? 2 : 0) + (claim.addresses.length === 0 ? 1 : 0);
+}
+
+function content(claim: Claim): string {
+  return JSON.stringify([claim.instanceId, claim.source, claim.addresses]);
+}
+
+function compareText(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}

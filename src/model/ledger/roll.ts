@@ -1,0 +1,112 @@
+import type { Claim } from '../events.js';
+import { allAddressesOf, hasOtherIdFromSource, type Life } from './machine.js';
+
+/** A host's machines part of the way through the fold, indexed so that a long history folds in linear time. */
+export class Roll {
+  readonly lives: Life[] = [];
+  readonly holders: Life[] = [];
+  private readonly latestById = new Map<string, Life>();
+  private readonly deadByAddress = new Map<string, Life>();
+  private readonly deadByStatedTime = new Map<number, Life[]>();
+
+  /** The latest life under the claim's instance id. */
+  withIdOf(claim: Claim): Life | undefined {
+    return claim.instanceId === undefined ? undefined : this.latestById.get(claim.instanceId);
+  }
+
+  /** The holders that the claim's instance id does not rule out. */
+  holdersOpenTo(claim: Claim): Life[] {
+    return this.holders.filter((life) => !hasOtherIdFromSource(life, claim));
+  }
+
+  /** The last to die of those that had one of the claim's addresses. */
+  deadWithAddressOf(claim: Claim): Life | undefined {
+    return claim.addresses
+      .flatMap((address) => this.deadByAddress.get(address) ?? [])
+      .filter((life) => !hasOtherIdFromSource(life, claim))
+      .sort((a, b) => (a.retired ?? 0) - (b.retired ?? 0))
+      .at(-1);
+  }
+
+  /** Those with a death dated at exactly the claim's stated time. */
+  deadAtTimeOf(claim: Claim): Life[] {
+    return claim.dated ? (this.deadByStatedTime.get(claim.time) ?? []) : [];
+  }
+
+  start(): Life {
+    const life: Life = {
+      instanceIds: [],
+      addresses: [],
+      formerAddresses: [],
+      addressedAt: null,
+      born: null,
+      retired: null,
+      suspect: false,
+      claims: [],
+      identifiedBy: [],
+    };
+    this.lives.push(life);
+    this.holders.push(life);
+    return life;
+  }
+
+  recordBirth(life: Life, claim: Claim): void {
+    this.attach(life, claim);
+    life.born ??= Math.min(claim.time, life.retired ?? claim.time);
+    life.suspect = false;
+    if (life.retired === null) readdress(life, claim);
+    else this.addToDead(life, claim);
+  }
+
+  recordDeath(life: Life, claim: Claim): void {
+    this.attach(life, claim);
+    this.retire(life, claim.time);
+    this.addToDead(life, claim);
+    life.contestedBy = undefined;
+    if (claim.dated) this.deadByStatedTime.set(claim.time, [...this.deadAtTimeOf(claim), life]);
+  }
+
+  recordReplacement(life: Life, birth: Claim): void {
+    life.replacedBy = birth;
+    this.retire(life, birth.time);
+  }
+
+  private attach(life: Life, claim: Claim): void {
+    life.claims.push(claim);
+    const { instanceId, source } = claim;
+    if (instanceId === undefined) return;
+    this.latestById.set(instanceId, life);
+    if (!life.instanceIds.includes(instanceId)) life.instanceIds.push(instanceId);
+    if (!life.identifiedBy.some((known) => known.instanceId === instanceId && known.source === source)) {
+      life.identifiedBy.push(claim);
+    }
+  }
+
+  private retire(life: Life, time: number): void {
+    if (life.retired !== null) return;
+    life.retired = time;
+    life.suspect = false;
+    this.holders.splice(this.holders.indexOf(life), 1);
+    for (const address of allAddressesOf(life)) this.deadByAddress.set(address, life);
+  }
+
+  private addToDead(life: Life, claim: Claim): void {
+    for (const address of claim.addresses.filter((address) => !life.addresses.includes(address))) {
+      life.addresses.push(address);
+      life.addressedBy ??= claim;
+      this.deadByAddress.set(address, life);
+    }
+  }
+}
+
+function readdress(life: Life, birth: Claim): void {
+  const { addresses } = birth;
+  const unchanged =
+    addresses.length === life.addresses.length &&
+    addresses.every((address) => life.addresses.includes(address));
+  if (addresses.length === 0 || unchanged) return;
+  life.formerAddresses = allAddressesOf(life).filter((address) => !addresses.includes(address));
+  life.addresses = [...addresses];
+  life.addressedAt = birth.time;
+  life.addressedBy = birth;
+}

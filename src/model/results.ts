@@ -1,0 +1,62 @@
+/** In order of precedence: an event has the first of these that any of its handlers has. */
+export const STATUSES = ['pending', 'failed', 'held', 'unresolved', 'planned', 'done', 'skipped'] as const;
+
+export type Status = (typeof STATUSES)[number];
+
+export const OPEN_STATUSES = ['pending', 'failed', 'held', 'unresolved'] as const;
+
+export type OpenStatus = (typeof OPEN_STATUSES)[number];
+
+/** Open work is still owed. Any other result is final. */
+export function isOpen(status: Status): status is OpenStatus {
+  return OPEN_STATUSES.some((open) => open === status);
+}
+
+export function overallStatus(statuses: readonly Status[]): Status {
+  return STATUSES.find((status) => statuses.includes(status)) ?? 'skipped';
+}
+
+/** One thing in a system: changed, to be changed, or left alone. */
+export interface Note {
+  /** The same thing has the same key in every plan. */
+  key: string;
+  summary: string;
+}
+
+export interface JournalledChange extends Note {
+  addresses: string[];
+}
+
+/** What the engine remembers between attempts at open work. */
+export interface Progress {
+  /** When the system first gave a plan. */
+  firstRead?: number;
+  /** The only destructive changes that may still be made, by key. */
+  ceiling?: string[];
+  /** An operator has seen the plan behind the ceiling, and released it. */
+  approved?: true;
+  /** Written to the journal, and so perhaps applied. */
+  journalled?: JournalledChange[];
+  /** When the present run of faults or waits began, and how long it is. */
+  stuckSince?: number;
+  attempts?: number;
+}
+
+/** Where one handler stands with one claim. */
+export interface Result {
+  status: Status;
+  reason?: string;
+  changes: Note[];
+  left: Note[];
+  /** It waits on other work, so there is no plan of its own to release or discard. */
+  derived?: true;
+  progress?: Progress;
+}
+
+export function bareResult(status: Status, reason?: string): Result {
+  return { status, reason, changes: [], left: [] };
+}
+
+export function toNote({ key, summary }: Note): Note {
+  return { key, summary };
+}

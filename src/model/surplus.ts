@@ -1,0 +1,83 @@
+import { type Claim, isDecision, type LedgerEvent } from './events.js';
+import { type HostRecord, openClaimsOf } from './host.js';
+import { fold, type Ledger, type Reading } from './ledger/fold.js';
+import { deathsOf, type Life } from './ledger/machine.js';
+import { DAY } from './time.js';
+
+/** How long retired machines and the journal are remembered. */
+export const RETENTION = 90 * DAY;
+
+/** Past this many events, a host's settled ones are moved to its archive. */
+export const CROWDED = 32;
+
+/** The latest events stay at hand, since repeats and stragglers are mostly about them. */
+const KEPT_AT_HAND = 12;
+
+/**
+ * The events that a host can be folded without: settled lives, and a living machine's routine restarts.
+ * Leaving them out is what keeps a name that is reused for months as cheap as a fresh one.
+ */
+export function surplusOf(host: HostRecord, now: number): LedgerEvent[] {
+  const ledger = fold(host.events);
+  const needed = neededClaims(host, ledger, now);
+  const isNeeded = (event: LedgerEvent): boolean =>
+    isDecision(event) ? event.targets.some((id) => needed.has(id)) : needed.has(event.id);
+
+  // The proof that nothing of weight is left out: what remains must mean what it meant.
+  const remaining = fold(host.events.filter(isNeeded));
+  const isFaithful = [...remaining.readings].every(
+    ([id, reading]) => gist(reading) === gist(ledger.readings.get(id)),
+  );
+  return isFaithful ? host.events.filter((event) => !isNeeded(event)) : [];
+}
+
+/** When there may next be something to expire. */
+export function nextExpiry(host: HostRecord, surplus: LedgerEvent[], now: number): number | undefined {
+  const leaving = new Set(surplus);
+  const expiries = host.events
+    .filter((event) => !leaving.has(event))
+    .map(({ arrived }) => arrived + RETENTION)
+    .filter((expiry) => expiry > now);
+  if (expiries.length > 0) return expiries.reduce((a, b) => Math.min(a, b));
+  return openClaimsOf(host).length > 0 ? now + DAY : undefined;
+}
+
+function neededClaims(host: HostRecord, ledger: Ledger, now: number): Set<string> {
+  const needed = new Set<string>();
+  const lives = new Set<Life>(ledger.holders);
+  const receipted = new Set([...host.receipts.keys()].map((key) => key.split(':')[0]));
+
+  function need(claim: Claim): void {
+    needed.add(claim.id);
+    for (const life of ledger.readings.get(claim.id)?.lives ?? []) lives.add(life);
+  }
+
+  for (const claim of openClaimsOf(host)) {
+    const reading = ledger.readings.get(claim.id);
+    const concerned = [...(reading?.lives ?? []), ...(reading?.kind === 'birth' ? reading.replaced : [])];
+    for (const related of [claim, ...concerned.flatMap((life) => life.claims)]) need(related);
+  }
+
+  const latest = [...ledger.readings.values()].slice(-KEPT_AT_HAND).map(({ claim }) => claim);
+  for (const claim of latest.filter(({ arrived }) => arrived + RETENTION > now)) need(claim);
+
+  // A Set visits what is added to it on the way, so this follows a machine to its successor.
+  for (const life of lives) {
+    const deaths = deathsOf(life);
+    const defining = [life.claims[0], life.addressedBy, life.replacedBy, deaths[0], deaths.at(-1)];
+    const withReceipts = deaths.filter(({ id }) => receipted.has(id));
+    for (const claim of [...defining, ...life.identifiedBy, ...withReceipts]) {
+      if (claim) need(claim);
+    }
+  }
+  return needed;
+}
+
+function gist(reading: Reading | undefined): string {
+  const lives = reading?.lives.map((life) => [
+    life.instanceIds,
+    life.retired ?? life.addresses,
+    life.suspect,
+  ]);
+  return JSON.stringify([reading?.kind, lives]);
+}

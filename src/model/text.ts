@@ -1,0 +1,30 @@
+import { InputError, LimitError, quote } from './errors.js';
+
+/** Reads UTF-8, or the UTF-16 that PowerShell writes. A byte-order mark is dropped. */
+export function decodeText(bytes: Uint8Array): string {
+  const [first, second] = bytes;
+  if (first === 0xff && second === 0xfe) return new TextDecoder('utf-16le').decode(bytes);
+  if (first === 0xfe && second === 0xff) return new TextDecoder('utf-16be').decode(bytes);
+  return UTF8.decode(bytes);
+}
+
+const UTF8 = new TextDecoder();
+
+/** Someone's own words or id, which will be stored, logged and printed: one line, of bounded length. */
+export function parseLine(text: string, longest: number): string {
+  const line = text.trim();
+  if (line.length > longest) throw new InputError(`it is longer than ${longest} characters`);
+  if (/[\p{Cc}\p{Cs}]/u.test(line)) throw new InputError(`${quote(text)} holds a control character`);
+  return line;
+}
+
+/** Puts the field's name before what is wrong with it. */
+export function inField<T>(field: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    const Kind = error instanceof LimitError ? LimitError : InputError;
+    throw new Kind(`${field}: ${error.message}`);
+  }
+}
