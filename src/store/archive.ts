@@ -1,0 +1,50 @@
+import { isClaim, type LedgerEvent } from '../model/events.js';
+import type { HostRecord } from '../model/host.js';
+import { nextExpiry, RETENTION, surplusOf } from '../model/surplus.js';
+import type { Clock } from '../model/time.js';
+import type { Connection } from './connection.js';
+import type { Hosts } from './hosts.js';
+import { keys } from './keys.js';
+
+const HOSTS_A_ROUND = 200;
+
+/** Moves settled events out of the way, and forgets them after the retention. `append.lua` recalls them at need. */
+export class Archive {
+  constructor(
+    private readonly connection: Connection,
+    private readonly hosts: Hosts,
+    private readonly now: Clock,
+  ) {}
+
+  /** Tidies some of the hosts that are due. Any number of processes may do so at once. */
+  async tidy(): Promise<void> {
+    const now = this.now();
+    const [due] = await this.connection.use((redis) =>
+      Promise.all([
+        redis.zrangebyscore(keys.tidy, '-inf', now, 'LIMIT', 0, HOSTS_A_ROUND),
+        redis.zremrangebyscore(keys.admitted, '-inf', now - RETENTION),
+      ]),
+    );
+    await Promise.all(due.map(async (name) => this.tidyHost(await this.hosts.read(name), now)));
+  }
+
+  private async tidyHost(host: HostRecord, now: number): Promise<void> {
+    const surplus = surplusOf(host, now);
+    const leaving = new Set(surplus);
+    const stayingIds = instanceIdsIn(host.events.filter((event) => !leaving.has(event)));
+    await this.connection.run('tidy', {
+      now,
+      retention: RETENTION,
+      host: host.name,
+      revision: host.revision,
+      events: surplus.map(({ id }) => id),
+      reach: surplus.reduce((latest, { time }) => Math.max(latest, time), 0),
+      leavingIds: [...instanceIdsIn(surplus)].filter((id) => !stayingIds.has(id)),
+      next: nextExpiry(host, surplus, now),
+    });
+  }
+}
+
+function instanceIdsIn(events: LedgerEvent[]): Set<string> {
+  return new Set(events.filter(isClaim).flatMap(({ instanceId }) => instanceId ?? []));
+}

@@ -1,0 +1,121 @@
+import { readFileSync } from 'node:fs';
+import { Redis, type RedisOptions } from 'ioredis';
+import type { Logger } from 'pino';
+import { messageOf } from '../model/errors.js';
+import { SECOND } from '../model/time.js';
+import { PREFIX } from './keys.js';
+
+/** Redis cannot be used now. What was asked of it may or may not have happened. */
+export class StoreUnavailableError extends Error {
+  override name = 'StoreUnavailableError';
+}
+
+/** Redis answers, but must not be used as it is. */
+export class UnfitStoreError extends StoreUnavailableError {
+  override name = 'UnfitStoreError';
+}
+
+/** Lets a process see whether others share its Redis. */
+export const CONNECTION_NAME = 'sexton-store';
+
+const COMMAND_TIMEOUT = 10 * SECOND;
+
+const SCRIPTS = ['append', 'read', 'begin', 'renew', 'record', 'overdue', 'decide', 'tidy'] as const;
+
+export type ScriptName = (typeof SCRIPTS)[number];
+
+type ScriptCommands = Record<`sexton_${ScriptName}`, (prefix: string, input: string) => Promise<unknown>>;
+
+/** Opens a client that reconnects for ever. `address` is a URL, or the path of a unix socket. */
+export function openRedis(address: string, options: RedisOptions = {}): Redis {
+  const client = new Redis(address, {
+    retryStrategy: (attempt) => Math.min(attempt * 50, 500),
+    connectTimeout: 3 * SECOND,
+    // Follows a failover that has made this server a replica.
+    reconnectOnError: (error) => error.message.startsWith('READONLY'),
+    ...options,
+  });
+  // Every client fails alike in an outage, and `Connection` reports it once for all of them.
+  client.on('error', () => {});
+  return client;
+}
+
+/** A command fails at once while Redis is away, and is never sent twice: the caller decides what to repeat. */
+export const FAIL_FAST: RedisOptions = {
+  enableOfflineQueue: false,
+  autoResendUnfulfilledCommands: false,
+  maxRetriesPerRequest: 0,
+  commandTimeout: COMMAND_TIMEOUT,
+  socketTimeout: COMMAND_TIMEOUT,
+};
+
+/** The store's link to Redis. Nothing passes until `admit` has accepted the server, after each reconnection too. */
+export class Connection {
+  private readonly client: Redis;
+  private admission: Promise<void> | undefined;
+  private lastError: string | undefined;
+
+  constructor(
+    readonly address: string,
+    private readonly admit: (client: Redis) => Promise<void>,
+    log: Logger,
+  ) {
+    this.client = openRedis(address, { ...FAIL_FAST, connectionName: CONNECTION_NAME });
+    const common = readScript('common');
+    for (const name of SCRIPTS) {
+      this.client.defineCommand(`sexton_${name}`, { numberOfKeys: 1, lua: `${common}\n${readScript(name)}` });
+    }
+
+    this.client.on('error', (error: Error) => {
+      if (this.lastError === undefined) log.error({ error: messageOf(error) }, 'Redis is away');
+      this.lastError = messageOf(error);
+    });
+    this.client.on('ready', () => {
+      if (this.lastError !== undefined) log.info('Redis is back');
+      this.lastError = undefined;
+      this.admission = undefined;
+    });
+  }
+
+  /** Resolves when the first attempt to connect has ended, either way. */
+  firstAttempt(): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.client.status === 'ready' || this.lastError !== undefined) resolve();
+      this.client.once('ready', resolve).once('close', resolve);
+    });
+  }
+
+  async use<T>(work: (client: Redis) => Promise<T>): Promise<T> {
+    if (this.client.status !== 'ready') {
+      throw new StoreUnavailableError(`Redis is away: ${this.lastError ?? 'not connected'}`);
+    }
+    try {
+      this.admission ??= this.admit(this.client).catch((error: unknown) => {
+        this.admission = undefined;
+        throw error;
+      });
+      await this.admission;
+      return await work(this.client);
+    } catch (error) {
+      if (error instanceof StoreUnavailableError) throw error;
+      // The cause is left behind, as ioredis hangs the command's arguments on it.
+      throw new StoreUnavailableError(`Redis failed: ${messageOf(error)}`);
+    }
+  }
+
+  /** Each script's head says what it takes and gives. */
+  run<Output>(script: ScriptName, input: object): Promise<Output> {
+    return this.use((client) => {
+      const commands = client as Redis & ScriptCommands;
+      return commands[`sexton_${script}`](PREFIX, JSON.stringify(input)) as Promise<Output>;
+    });
+  }
+
+  close(): void {
+    this.client.disconnect();
+  }
+}
+
+function readScript(name: string): string {
+  return readFileSync(new URL(`lua/${name}.lua`, import.meta.url), 'utf8');
+}

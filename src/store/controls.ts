@@ -1,0 +1,79 @@
+import type { ChainableCommander } from 'ioredis';
+import type { Action } from '../model/events.js';
+import { OPEN_STATUSES, type OpenStatus } from '../model/results.js';
+import type { Connection } from './connection.js';
+import { keys } from './keys.js';
+
+const HISTORY_LENGTH = 1000;
+
+/** An operator's action on the whole service. Actions on one host are events in its ledger. */
+export interface Operation {
+  time: number;
+  action: 'pause' | 'resume' | `${Action} all`;
+  reason?: string;
+}
+
+export interface Overview {
+  counts: Record<OpenStatus, number>;
+  paused: Operation | undefined;
+  brakeTrippedAt: number | undefined;
+  /** By handler, the hosts that it has pending work for. */
+  backlogs: Map<string, number>;
+}
+
+/** What holds for all hosts at once: the pause, the brake, and the counts. */
+export class Controls {
+  constructor(private readonly connection: Connection) {}
+
+  /** Puts the action into the history, together with its effect on the pause or the brake. */
+  async perform(operation: Operation): Promise<void> {
+    const entry = JSON.stringify(operation);
+    await this.connection.use((redis) => {
+      const transaction = redis
+        .multi()
+        .lpush(keys.history, entry)
+        .ltrim(keys.history, 0, HISTORY_LENGTH - 1);
+      if (operation.action === 'pause') transaction.hset(keys.control, 'paused', entry);
+      if (operation.action === 'resume') transaction.hdel(keys.control, 'paused');
+      if (operation.action === 'release all' || operation.action === 'discard all') {
+        transaction.hdel(keys.control, 'tripped').hset(keys.control, 'brakeReset', operation.time);
+      }
+      return execute(transaction);
+    });
+  }
+
+  /** Newest first. */
+  async history(): Promise<Operation[]> {
+    const entries = await this.connection.use((redis) => redis.lrange(keys.history, 0, -1));
+    return entries.map((entry) => JSON.parse(entry) as Operation);
+  }
+
+  async overview(handlers: string[]): Promise<Overview> {
+    const [paused, tripped, ...numbers] = await this.connection.use((redis) => {
+      const transaction = redis.multi().hget(keys.control, 'paused').hget(keys.control, 'tripped');
+      for (const status of OPEN_STATUSES) transaction.hlen(keys.status(status));
+      for (const handler of handlers) transaction.zcard(keys.due(handler));
+      return execute(transaction);
+    });
+    const [pending = 0, failed = 0, held = 0, unresolved = 0, ...backlogs] = numbers.map(Number);
+    return {
+      counts: { pending, failed, held, unresolved },
+      paused: typeof paused === 'string' ? (JSON.parse(paused) as Operation) : undefined,
+      brakeTrippedAt: tripped === null ? undefined : Number(tripped),
+      backlogs: new Map(handlers.map((handler, index) => [handler, backlogs[index] ?? 0])),
+    };
+  }
+
+  async arePending(events: string[]): Promise<boolean[]> {
+    const hosts = await this.connection.use((redis) => redis.hmget(keys.status('pending'), ...events));
+    return hosts.map((list) => list !== null);
+  }
+}
+
+async function execute(transaction: ChainableCommander): Promise<unknown[]> {
+  const replies = (await transaction.exec()) ?? [];
+  return replies.map(([error, value]) => {
+    if (error) throw error;
+    return value;
+  });
+}

@@ -1,0 +1,44 @@
+import type { LedgerEvent } from '../model/events.js';
+import type { HostRecord } from '../model/host.js';
+import type { Result, Status } from '../model/results.js';
+import { CROWDED, RETENTION } from '../model/surplus.js';
+import { SECOND } from '../model/time.js';
+
+/** How long a wake-up may take to be acted on before the timer sends another. */
+export const GRACE = 10 * SECOND;
+
+/** What the functions in `lua/common.lua` need in every input. */
+export function commonInput(now: number): object {
+  return { now, grace: GRACE, crowded: CROWDED, retention: RETENTION };
+}
+
+/** A host that a handler should look at. */
+export interface Wake {
+  handler: string;
+  host: string;
+}
+
+export function decodeWakes(wakes: string[]): Wake[] {
+  return [...new Set(wakes)].map((wake) => {
+    const [handler = '', host = ''] = wake.split(' ');
+    return { handler, host };
+  });
+}
+
+export function toEntries(flat: string[]): [string, string][] {
+  const entries: [string, string][] = [];
+  for (let index = 0; index < flat.length; index += 2)
+    entries.push([flat[index] ?? '', flat[index + 1] ?? '']);
+  return entries;
+}
+
+export function decodeHost(name: string, fields: Iterable<[string, string]>): HostRecord {
+  const host: HostRecord = { name, revision: 0, events: [], results: new Map(), receipts: new Map() };
+  for (const [field, value] of fields) {
+    if (field === 'revision') host.revision = Number(value);
+    else if (field.startsWith('e:')) host.events.push(JSON.parse(value) as LedgerEvent);
+    else if (field.startsWith('r:')) host.results.set(field.slice(2), JSON.parse(value) as Result);
+    else if (field.startsWith('s:')) host.receipts.set(field.slice(2), value as Status);
+  }
+  return host;
+}

@@ -1,0 +1,129 @@
+import { randomUUID } from 'node:crypto';
+import { batched } from '../async/batch.js';
+import type { HostRecord } from '../model/host.js';
+import type { Result } from '../model/results.js';
+import { type Clock, SECOND } from '../model/time.js';
+import type { Connection } from './connection.js';
+import { commonInput, decodeHost, decodeWakes, toEntries, type Wake } from './encoding.js';
+import type { JournalEntry } from './hosts.js';
+
+/** How long a killed worker keeps its hosts from the others. */
+export const LEASE_TIME = 10 * SECOND;
+
+/** The right to be the one worker of a handler on a host. */
+export interface Lease {
+  handler: string;
+  host: string;
+  token: string;
+}
+
+export interface Snapshot {
+  record: HostRecord;
+  /** Changes whenever a plan made from this record would be outdated. */
+  version: number;
+}
+
+export interface Brake {
+  machines: number;
+  per: number;
+}
+
+/** One atomic write of a flight. */
+export interface Step {
+  outcome?: { claims: string[]; result: Result; receipts: string[] };
+  /** The handlers to wake for these claims, because they come after this one. */
+  followers?: string[];
+  /** Changes are about to be applied. Refused while paused, or if the brake does not admit the host. */
+  intent?: { journal?: JournalEntry; brake?: Brake & { arrived: number } };
+  /** Ends the flight. Without `due`, nothing is pending. */
+  land?: { due?: number };
+}
+
+/** On `lost` and `paused` the flight is over. Only on `recorded` was anything written. */
+export type Verdict = 'recorded' | 'outdated' | 'braked' | 'paused' | 'lost';
+
+export interface Recorded {
+  verdict: Verdict;
+  wakes: Wake[];
+}
+
+interface Write {
+  lease: Lease;
+  version: number;
+  step: Step;
+}
+
+const BATCHES = { size: 256, concurrency: 2 };
+
+/** The workers' side of the store: leases, and writes that depend on them. */
+export class Flights {
+  constructor(
+    private readonly connection: Connection,
+    private readonly now: Clock,
+  ) {}
+
+  private readonly beginOne = batched((leases: Lease[]) => this.beginAll(leases), BATCHES);
+  private readonly recordOne = batched((writes: Write[]) => this.recordAll(writes), BATCHES);
+
+  /** Gives nothing if the host has no pending work, has a worker already, or work is paused. */
+  async begin(handler: string, host: string): Promise<(Snapshot & { lease: Lease }) | undefined> {
+    const lease = { handler, host, token: randomUUID() };
+    const fields = await this.beginOne(lease);
+    return fields ? { ...toSnapshot(lease, fields), lease } : undefined;
+  }
+
+  async reread(lease: Lease): Promise<Snapshot> {
+    const [reply] = await this.connection.run<[fields: string[]][]>('read', {
+      reads: [{ host: lease.host }],
+    });
+    return toSnapshot(lease, reply?.[0] ?? []);
+  }
+
+  record(lease: Lease, version: number, step: Step): Promise<Recorded> {
+    return this.recordOne({ lease, version, step });
+  }
+
+  async renew(flights: Lease[]): Promise<void> {
+    if (flights.length > 0)
+      await this.connection.run('renew', { now: this.now(), lease: LEASE_TIME, flights });
+  }
+
+  /** The hosts whose retry has come, or whose wake-up or worker was lost. */
+  overdue(handler: string, most: number): Promise<string[]> {
+    return this.connection.run('overdue', { ...commonInput(this.now()), handler, most });
+  }
+
+  private beginAll(flights: Lease[]): Promise<(string[] | null)[]> {
+    return this.connection.run('begin', { now: this.now(), lease: LEASE_TIME, flights });
+  }
+
+  private async recordAll(writes: Write[]): Promise<Recorded[]> {
+    const replies = await this.connection.run<[Verdict, string[]][]>('record', {
+      ...commonInput(this.now()),
+      steps: writes.map(encodeWrite),
+    });
+    return replies.map(([verdict, wakes]) => ({ verdict, wakes: decodeWakes(wakes) }));
+  }
+}
+
+function toSnapshot({ handler, host }: Lease, flat: string[]): Snapshot {
+  const fields = new Map(toEntries(flat));
+  const version = Number(fields.get('v') ?? 0) + Number(fields.get(`v:${handler}`) ?? 0);
+  return { record: decodeHost(host, fields), version };
+}
+
+function encodeWrite({ lease, version, step: { outcome, followers = [], intent, land } }: Write): object {
+  return {
+    ...lease,
+    version,
+    claims: outcome?.claims ?? [],
+    receipts: outcome?.receipts ?? [],
+    status: outcome?.result.status,
+    result: outcome && JSON.stringify(outcome.result),
+    followers,
+    aboutToApply: intent !== undefined,
+    journal: intent?.journal && JSON.stringify(intent.journal),
+    brake: intent?.brake,
+    land,
+  };
+}

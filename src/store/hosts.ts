@@ -1,0 +1,156 @@
+import { batched } from '../async/batch.js';
+import type { Json } from '../contracts/handler.js';
+import type { Ruling } from '../model/decisions.js';
+import type { Claim } from '../model/events.js';
+import { type HostRecord, waitingRoomOf } from '../model/host.js';
+import type { Note, OpenStatus } from '../model/results.js';
+import { type Clock, DAY } from '../model/time.js';
+import { type Connection, StoreUnavailableError } from './connection.js';
+import { commonInput, decodeHost, decodeWakes, toEntries, type Wake } from './encoding.js';
+import { keys } from './keys.js';
+
+/** How long a sender's event id is recognised as a duplicate. */
+const SENDER_IDS_FOR = 7 * DAY;
+
+export interface NewClaim {
+  claim: Claim;
+  name?: string;
+  senderId?: string;
+}
+
+export interface Filing {
+  /** For a duplicate, the id of the first delivery. */
+  id: string;
+  hosts: string[];
+  duplicate: boolean;
+}
+
+export interface Appended {
+  filings: Filing[];
+  wakes: Wake[];
+}
+
+export interface JournalEntry {
+  time: number;
+  handler: string;
+  events: string[];
+  changes: (Note & { old: Json })[];
+}
+
+type AppendReply = 'full' | [filings: [id: string, hosts: string[], duplicate: number][], wakes: string[]];
+
+/** The ledger in Redis. Concurrent calls of one kind share a round trip, and so an fsync. */
+export class Hosts {
+  constructor(
+    private readonly connection: Connection,
+    private readonly now: Clock,
+    private readonly backlogLimit: number,
+  ) {}
+
+  /** Stores one request's claims, all or none. */
+  readonly append = batched((requests: NewClaim[][]) => this.appendAll(requests), {
+    size: 128,
+    concurrency: 1,
+  });
+
+  /** Stores a decision. Gives nothing, and stores nothing, if the host has changed since it was read. */
+  readonly decide = batched((rulings: (Ruling & { host: HostRecord })[]) => this.decideAll(rulings), {
+    size: 256,
+    concurrency: 1,
+  });
+
+  private readonly readOne = batched((reads: { host: string; archive?: true }[]) => this.readAll(reads), {
+    size: 256,
+    concurrency: 2,
+  });
+
+  /** What the host's machines are folded from. */
+  read(host: string): Promise<HostRecord> {
+    return this.readOne({ host });
+  }
+
+  /** The same, with its settled past. It costs as much as that past is long. */
+  readWithArchive(host: string): Promise<HostRecord> {
+    return this.readOne({ host, archive: true });
+  }
+
+  /** The hosts that each event is filed under. */
+  async locate(events: string[]): Promise<string[][]> {
+    if (events.length === 0) return [];
+    const lists = await this.connection.use((redis) => redis.mget(events.map(keys.event)));
+    return lists.map((list) => list?.split(' ') ?? []);
+  }
+
+  /** The hosts on which some handler's work has one of these statuses, in order of name. */
+  async withStatus(statuses: readonly OpenStatus[]): Promise<string[]> {
+    const hosts = new Set<string>();
+    for (const status of statuses) {
+      const index = status === 'held' || status === 'failed' ? keys.stuck(status) : keys.status(status);
+      let cursor = '0';
+      do {
+        const [next, flat] = await this.connection.use((redis) => redis.hscan(index, cursor, 'COUNT', 1000));
+        for (const host of toEntries(flat).flatMap(([, list]) => list.split(' '))) hosts.add(host);
+        cursor = next;
+      } while (cursor !== '0');
+    }
+    return [...hosts].sort();
+  }
+
+  /** Newest first. */
+  async journal(host: string): Promise<JournalEntry[]> {
+    const entries = await this.connection.use((redis) => redis.zrevrange(keys.journal(host), 0, -1));
+    return entries.map((entry) => JSON.parse(entry) as JournalEntry);
+  }
+
+  private async appendAll(requests: NewClaim[][]): Promise<(Appended | Error)[]> {
+    const replies = await this.connection.run<AppendReply[]>('append', {
+      ...commonInput(this.now()),
+      backlog: this.backlogLimit,
+      senderIdsFor: SENDER_IDS_FOR,
+      requests: requests.map((request) => request.map(encodeClaim)),
+    });
+    return replies.map((reply) => {
+      if (reply === 'full') {
+        return new StoreUnavailableError(`the backlog is at its limit of ${this.backlogLimit} open events`);
+      }
+      const filings = reply[0].map(([id, hosts, duplicate]) => ({ id, hosts, duplicate: duplicate === 1 }));
+      return { filings, wakes: decodeWakes(reply[1]) };
+    });
+  }
+
+  private async decideAll(rulings: (Ruling & { host: HostRecord })[]): Promise<(Wake[] | undefined)[]> {
+    const replies = await this.connection.run<(string[] | null)[]>('decide', {
+      ...commonInput(this.now()),
+      rulings: rulings.map(({ host, decision, updates }) => ({
+        host: host.name,
+        revision: host.revision,
+        id: decision.id,
+        json: JSON.stringify(decision),
+        updates: updates.map(({ claim, handler, result }) => ({
+          claim,
+          handler,
+          status: result.status,
+          result: JSON.stringify(result),
+        })),
+      })),
+    });
+    return replies.map((wakes) => (wakes ? decodeWakes(wakes) : undefined));
+  }
+
+  private async readAll(reads: { host: string }[]): Promise<HostRecord[]> {
+    const replies = await this.connection.run<[fields: string[], chunks: string[]][]>('read', { reads });
+    return replies.map(([fields, chunks], index) => {
+      const archived = chunks.flatMap((chunk) => Object.entries(JSON.parse(chunk) as Record<string, string>));
+      return decodeHost(reads[index]?.host ?? '', [...archived, ...toEntries(fields)]);
+    });
+  }
+}
+
+function encodeClaim({ claim, name, senderId }: NewClaim): object {
+  return {
+    json: JSON.stringify(claim),
+    name,
+    waitingRoom: claim.instanceId === undefined ? undefined : waitingRoomOf(claim.instanceId),
+    senderKey: senderId === undefined ? undefined : `${claim.source}:${senderId}`,
+  };
+}

@@ -1,0 +1,19 @@
+/** Every key, BullMQ's too, has this one hash tag. `lua/common.lua` lists the keys. */
+export const HASH_TAG = '{sexton}';
+export const PREFIX = `${HASH_TAG}:`;
+
+/** Raise this, and migrate, when a release stores anything that the one before could misread. */
+export const FORMAT_VERSION = 1;
+
+export const keys = {
+  control: `${PREFIX}control`,
+  admitted: `${PREFIX}admitted`,
+  tidy: `${PREFIX}tidy`,
+  history: `${PREFIX}history`,
+  settledChannel: `${PREFIX}settled`,
+  event: (id: string): string => `${PREFIX}event:${id}`,
+  status: (status: string): string => `${PREFIX}status:${status}`,
+  stuck: (status: string): string => `${PREFIX}stuck:${status}`,
+  journal: (host: string): string => `${PREFIX}journal:${host}`,
+  due: (handler: string): string => `${PREFIX}due:${handler}`,
+};

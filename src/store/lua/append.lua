@@ -1,0 +1,134 @@
+-- Stores each request's claims, all of them or none.
+-- Input:  now, grace, crowded, retention, backlog, senderIdsFor,
+--         requests: lists of {json, name?, waitingRoom?, senderKey?}
+-- Output: for each request, 'full' or {filings, wakes}; a filing is {id, hosts, 1 if it is a duplicate}
+
+-- A straggler is read in the light of the lives around it, so they come back from the archive.
+local function recall(host, claim)
+  local archive, archivedIds = key('archive', host), key('archived-ids', host)
+  if redis.call('EXISTS', archive) == 0 then return end
+
+  local from = claim.time
+  local idReach = claim.instanceId and redis.call('ZSCORE', archivedIds, claim.instanceId)
+  if idReach then
+    -- A dated birth means the same with or without the id's earlier life.
+    local startsAfresh = claim.dated and claim.type == 'instance.created' and not claim.nameless
+    if not startsAfresh then from = math.min(from, tonumber(idReach)) end
+    redis.call('ZREM', archivedIds, claim.instanceId)
+  end
+
+  for _, chunk in ipairs(redis.call('ZRANGEBYSCORE', archive, from, '+inf')) do
+    for field, value in pairs(cjson.decode(chunk)) do
+      redis.call('HSET', key('host', host), field, value)
+      if string.sub(field, 1, 2) == 'e:' then redis.call('HINCRBY', key('host', host), 'n', 1) end
+    end
+  end
+  redis.call('ZREMRANGEBYSCORE', archive, from, '+inf')
+  redis.call('ZREMRANGEBYSCORE', archivedIds, from, '+inf')
+end
+
+local function file(host, claim, json, wakes)
+  recall(host, claim)
+  if redis.call('HEXISTS', key('host', host), 'e:' .. claim.id) == 1 then return end
+  addEvent(host, claim.id, json)
+  local statuses = {}
+  for _, handler in ipairs(claim.handlers) do
+    statuses[handler] = 'pending'
+    owe(handler, host, wakes)
+  end
+  setStatuses(host, claim.id, statuses)
+end
+
+local function fileNameless(hosts, claim, json, wakes)
+  for _, host in ipairs(hosts) do file(host, claim, json, wakes) end
+  redis.call('SET', key('nameless', claim.instanceId), json, 'PX', input.senderIdsFor)
+end
+
+local function namesOf(instanceId)
+  local announced = redis.call('SMEMBERS', key('announced', instanceId))
+  if #announced > 0 then return announced end
+  local sighted = redis.call('SMEMBERS', key('sighted', instanceId))
+  return #sighted == 1 and sighted or {}
+end
+
+local function emptyWaitingRoom(room, hosts, wakes)
+  local record = key('host', room)
+  for _, field in ipairs(redis.call('HKEYS', record)) do
+    local id = string.match(field, '^o:(.*)')
+    if id then
+      local json = redis.call('HGET', record, 'e:' .. id)
+      setStatuses(room, id, { ['*'] = 'done' })
+      redis.call('HDEL', record, 'e:' .. id)
+      redis.call('HINCRBY', record, 'revision', 1)
+      if redis.call('HINCRBY', record, 'n', -1) == 0 then redis.call('DEL', record) end
+      unfile(id, room)
+      fileNameless(hosts, cjson.decode(json), json, wakes)
+    end
+  end
+end
+
+local function learnName(item, claim, wakes)
+  local isSighting = claim.type == 'node.seen'
+  if redis.call('SADD', key(isSighting and 'sighted' or 'announced', claim.instanceId), item.name) == 0 then return end
+
+  -- An id-only event that went to the id's earlier host may have overtaken this announcement.
+  local overtaker = not isSighting and redis.call('GET', key('nameless', claim.instanceId))
+  if overtaker then
+    local earlier = cjson.decode(overtaker)
+    if claim.time <= earlier.time then file(item.name, earlier, overtaker, wakes) end
+  end
+
+  if redis.call('EXISTS', key('host', item.waitingRoom)) == 1 then
+    local hosts = namesOf(claim.instanceId)
+    if #hosts > 0 then emptyWaitingRoom(item.waitingRoom, hosts, wakes) end
+  end
+end
+
+local function store(item, wakes)
+  local claim = cjson.decode(item.json)
+  if item.senderKey then redis.call('SET', key('seen', item.senderKey), claim.id, 'PX', input.senderIdsFor) end
+
+  if item.name then
+    file(item.name, claim, item.json, wakes)
+    if claim.instanceId then learnName(item, claim, wakes) end
+    return { claim.id, { item.name }, 0 }
+  end
+
+  local hosts = namesOf(claim.instanceId)
+  if #hosts > 0 then
+    fileNameless(hosts, claim, item.json, wakes)
+    return { claim.id, hosts, 0 }
+  end
+  addEvent(item.waitingRoom, claim.id, item.json)
+  setStatuses(item.waitingRoom, claim.id, { ['*'] = 'unresolved' })
+  return { claim.id, { item.waitingRoom }, 0 }
+end
+
+-- The first delivery may have been stored without its wake-up, so a duplicate wakes the host too.
+local function repeatOf(item, wakes)
+  local id = item.senderKey and redis.call('GET', key('seen', item.senderKey))
+  local hosts = id and split(redis.call('GET', key('event', id)))
+  if not hosts or #hosts == 0 then return nil end
+  for _, host in ipairs(hosts) do
+    for handler, status in pairs(openHandlers(host, id)) do
+      if status == 'pending' then owe(handler, host, wakes) end
+    end
+  end
+  return { id, hosts, 1 }
+end
+
+local backlog = 0
+for status in pairs(PRECEDENCE) do backlog = backlog + redis.call('HLEN', key('status', status)) end
+
+local replies = {}
+for index, request in ipairs(input.requests) do
+  if backlog + #request > input.backlog then
+    replies[index] = 'full'
+  else
+    local filings, wakes = {}, {}
+    for position, item in ipairs(request) do filings[position] = repeatOf(item, wakes) or store(item, wakes) end
+    backlog = backlog + #request
+    replies[index] = { filings, wakes }
+  end
+end
+return replies

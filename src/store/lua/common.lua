@@ -1,0 +1,135 @@
+-- Stands before every script. KEYS[1] is the prefix of all keys, and ARGV[1] the input as JSON.
+--
+--   control                  hash   format, paused, tripped, brakeReset
+--   host:NAME                hash   e:EVENT               the event
+--                                   o:EVENT               while it is open: each open handler's status
+--                                   r:EVENT:HANDLER       a result
+--                                   s:RECEIPT:HANDLER     a receipt; RECEIPT starts with an event's id
+--                                   n, revision           the count of events, and of changes of any kind
+--                                   v, v:HANDLER          the count of changes that outdate a plan
+--   archive:NAME             zset   settled parts of host:NAME, by the time up to which they reach
+--   archived-ids:NAME        zset   the instance ids that are only in the archive, likewise
+--   journal:NAME             zset   changes with their old values, by time
+--   event:EVENT              string the hosts that it is filed under
+--   status:STATUS            hash   open events and their hosts, by the event's status
+--   stuck:STATUS             hash   likewise, where any one handler is held or failed
+--   seen:SOURCE:SENDER_ID    string the event that a sender's id became
+--   announced:INSTANCE       set    the hosts that announced an instance id; sighted:INSTANCE likewise
+--   nameless:INSTANCE        string the latest event that gave this id and no name
+--   due:HANDLER              zset   every host with pending work, by when to wake it if nothing else does
+--   flight:HANDLER:NAME      string the token of the one worker on this host, for as long as its lease
+--   admitted                 zset   the hosts that the brake let through, by when their event arrived
+--   tidy                     zset   hosts, by when they may have something to archive or expire
+--   history                  list   operators' actions on the whole service
+
+local prefix = KEYS[1]
+local input = cjson.decode(ARGV[1])
+local control = prefix .. 'control'
+
+local function key(kind, name)
+  return prefix .. kind .. ':' .. name
+end
+
+local function split(list)
+  local words = {}
+  for word in string.gmatch(list or '', '%S+') do words[#words + 1] = word end
+  return words
+end
+
+local function without(list, unwanted)
+  local kept = {}
+  for _, word in ipairs(split(list)) do
+    if word ~= unwanted then kept[#kept + 1] = word end
+  end
+  return table.concat(kept, ' ')
+end
+
+local function with(list, word)
+  if not list then return word end
+  local others = without(list, word)
+  return others == '' and word or others .. ' ' .. word
+end
+
+local function unfile(event, host)
+  local hosts = without(redis.call('GET', key('event', event)), host)
+  if hosts == '' then redis.call('DEL', key('event', event))
+  else redis.call('SET', key('event', event), hosts) end
+end
+
+local PRECEDENCE = { pending = 1, failed = 2, held = 3, unresolved = 4 }
+
+local function overall(open)
+  local first
+  for _, status in pairs(open) do
+    if not first or PRECEDENCE[status] < PRECEDENCE[first] then first = status end
+  end
+  return first
+end
+
+local function openHandlers(host, event)
+  return cjson.decode(redis.call('HGET', key('host', host), 'o:' .. event) or '{}')
+end
+
+local function anyHas(open, wanted)
+  for _, status in pairs(open) do
+    if status == wanted then return true end
+  end
+  return false
+end
+
+-- The indexes that list an event whose handlers have these statuses.
+local function indexesOf(open)
+  local indexes, status = {}, overall(open)
+  if status then indexes[key('status', status)] = true end
+  for _, stuck in ipairs({ 'held', 'failed' }) do
+    if anyHas(open, stuck) then indexes[key('stuck', stuck)] = true end
+  end
+  return indexes
+end
+
+local noLongerPending = {}
+
+-- Sets some handlers' statuses for an event, and keeps the indexes in step. Gives the handlers that are still open.
+local function setStatuses(host, event, statuses)
+  local open = openHandlers(host, event)
+  local before = indexesOf(open)
+  for handler, status in pairs(statuses) do open[handler] = PRECEDENCE[status] and status or nil end
+  local after = indexesOf(open)
+
+  if next(open) then redis.call('HSET', key('host', host), 'o:' .. event, cjson.encode(open))
+  else redis.call('HDEL', key('host', host), 'o:' .. event) end
+
+  for index in pairs(before) do
+    if not after[index] then
+      local hosts = without(redis.call('HGET', index, event), host)
+      if hosts == '' then redis.call('HDEL', index, event) else redis.call('HSET', index, event, hosts) end
+      if index == key('status', 'pending') then noLongerPending[#noLongerPending + 1] = event end
+    end
+  end
+  for index in pairs(after) do
+    if not before[index] then redis.call('HSET', index, event, with(redis.call('HGET', index, event), host)) end
+  end
+  return open
+end
+
+-- Tells those who wait. Call it once, at the end of a script that sets statuses.
+local function announce()
+  if #noLongerPending > 0 then redis.call('PUBLISH', prefix .. 'settled', table.concat(noLongerPending, ' ')) end
+end
+
+-- The caller wakes the host through its queue. This is what wakes it should that job be lost.
+local function owe(handler, host, wakes)
+  redis.call('ZADD', key('due', handler), 'LT', input.now + input.grace, host)
+  wakes[#wakes + 1] = handler .. ' ' .. host
+end
+
+-- Adds an event, which outdates every plan that is being made for the host.
+local function addEvent(host, id, json)
+  local record = key('host', host)
+  redis.call('HSET', record, 'e:' .. id, json)
+  redis.call('HINCRBY', record, 'v', 1)
+  redis.call('HINCRBY', record, 'revision', 1)
+  local isCrowded = redis.call('HINCRBY', record, 'n', 1) > input.crowded
+  redis.call('ZADD', prefix .. 'tidy', 'LT', isCrowded and input.now or input.now + input.retention, host)
+  redis.call('SET', key('event', id), with(redis.call('GET', key('event', id)), host))
+end

@@ -1,0 +1,98 @@
+-- Records a step of each flight, if the flight still has its lease and the host is as it was read.
+-- Input:  now, grace, retention, steps: a list of
+--         {handler, host, token, version, claims, status?, result?, receipts, followers,
+--          journal?, aboutToApply?, brake?: {arrived, machines, per}, land?: {due?}}
+-- Output: for each, {verdict, wakes}; the verdict is recorded, lost, outdated, paused or braked
+
+local admitted = prefix .. 'admitted'
+
+-- Would one more host at `arrived` put more than `machines` in any stretch of `per`?
+-- Events are not worked on in the order of their arrival, so later stretches count too.
+local function isWindowFull(brake, floor)
+  local function countUpTo(last)
+    return redis.call('ZCOUNT', admitted, string.format('(%.0f', math.max(last - brake.per, floor)), last)
+  end
+  local reach = brake.arrived + brake.per
+  if redis.call('ZCOUNT', admitted, brake.arrived - brake.per, reach) < brake.machines then return false end
+  if countUpTo(brake.arrived) >= brake.machines then return true end
+  local later = redis.call('ZRANGEBYSCORE', admitted, brake.arrived, reach - 1, 'WITHSCORES')
+  for index = 2, #later, 2 do
+    if countUpTo(tonumber(later[index])) >= brake.machines then return true end
+  end
+  return false
+end
+
+local function passesBrake(host, brake)
+  local lastAdmitted = tonumber(redis.call('ZSCORE', admitted, host))
+  if lastAdmitted and brake.arrived <= lastAdmitted then return true end
+  if redis.call('HEXISTS', control, 'tripped') == 1 then return false end
+
+  -- Resetting the brake gives new events a clean slate, but not the rest of the burst that tripped it.
+  local reset = tonumber(redis.call('HGET', control, 'brakeReset')) or 0
+  local isNew = brake.arrived > reset
+  local isCounted = lastAdmitted and brake.arrived - lastAdmitted < brake.per
+  if not isCounted and isWindowFull(brake, isNew and reset or 0) then
+    if isNew then redis.call('HSET', control, 'tripped', input.now) end
+    return false
+  end
+  redis.call('ZADD', admitted, brake.arrived, host)
+  return true
+end
+
+local function writeJournal(host, entry)
+  local journal = key('journal', host)
+  redis.call('ZADD', journal, input.now, entry)
+  redis.call('ZREMRANGEBYSCORE', journal, '-inf', input.now - input.retention)
+  redis.call('PEXPIRE', journal, input.retention)
+end
+
+local function writeResults(step, wakes)
+  local record = key('host', step.host)
+  for _, claim in ipairs(step.claims) do
+    redis.call('HSET', record, 'r:' .. claim .. ':' .. step.handler, step.result)
+    local open = setStatuses(step.host, claim, { [step.handler] = step.status })
+    for _, follower in ipairs(step.followers) do
+      if open[follower] then
+        redis.call('HINCRBY', record, 'v:' .. follower, 1)
+        owe(follower, step.host, wakes)
+      end
+    end
+  end
+  for _, receipt in ipairs(step.receipts) do
+    redis.call('HSET', record, 's:' .. receipt .. ':' .. step.handler, step.status)
+  end
+  if #step.claims > 0 then redis.call('HINCRBY', record, 'revision', 1) end
+end
+
+local function record(step, wakes)
+  local lease = key('flight', step.handler .. ':' .. step.host)
+  local due = key('due', step.handler)
+  if redis.call('GET', lease) ~= step.token then return 'lost' end
+
+  local versions = redis.call('HMGET', key('host', step.host), 'v', 'v:' .. step.handler)
+  if (tonumber(versions[1]) or 0) + (tonumber(versions[2]) or 0) ~= step.version then return 'outdated' end
+
+  if step.aboutToApply and redis.call('HEXISTS', control, 'paused') == 1 then
+    redis.call('DEL', lease)
+    redis.call('ZADD', due, input.now, step.host)
+    return 'paused'
+  end
+  if step.brake and not passesBrake(step.host, step.brake) then return 'braked' end
+
+  if step.journal then writeJournal(step.host, step.journal) end
+  writeResults(step, wakes)
+  if step.land then
+    redis.call('DEL', lease)
+    if step.land.due then redis.call('ZADD', due, step.land.due, step.host)
+    else redis.call('ZREM', due, step.host) end
+  end
+  return 'recorded'
+end
+
+local replies = {}
+for index, step in ipairs(input.steps) do
+  local wakes = {}
+  replies[index] = { record(step, wakes), wakes }
+end
+announce()
+return replies

@@ -1,0 +1,53 @@
+-- Moves a host's surplus events to its archive, and forgets what has been there past the retention.
+-- Input:  now, retention, host, revision, events, reach, leavingIds, next?
+-- Output: 1, or 0 if the host has changed since it was read
+
+local host = input.host
+local record, archive, archivedIds = key('host', host), key('archive', host), key('archived-ids', host)
+if (tonumber(redis.call('HGET', record, 'revision')) or 0) ~= input.revision then return 0 end
+
+local function moveToArchive()
+  local isLeaving = {}
+  for _, id in ipairs(input.events) do isLeaving[id] = true end
+
+  local chunk, fields = {}, redis.call('HGETALL', record)
+  for index = 1, #fields, 2 do
+    if isLeaving[string.match(fields[index], '^[ers]:(%w+)') or ''] then
+      chunk[fields[index]] = fields[index + 1]
+      redis.call('HDEL', record, fields[index])
+    end
+  end
+
+  -- Reaches never fall, so recalling from any time undoes the latest moves and no others.
+  local latest = redis.call('ZRANGE', archive, -1, -1, 'WITHSCORES')
+  local reach = math.max(input.reach, tonumber(latest[2]) or 0)
+  redis.call('ZADD', archive, reach, cjson.encode(chunk))
+  for _, id in ipairs(input.leavingIds) do redis.call('ZADD', archivedIds, reach, id) end
+  redis.call('HINCRBY', record, 'n', -#input.events)
+  redis.call('HINCRBY', record, 'v', 1)
+  redis.call('HINCRBY', record, 'revision', 1)
+end
+
+local function forgetBefore(cutoff)
+  for _, chunk in ipairs(redis.call('ZRANGEBYSCORE', archive, '-inf', cutoff)) do
+    for field in pairs(cjson.decode(chunk)) do
+      if string.sub(field, 1, 2) == 'e:' then unfile(string.sub(field, 3), host) end
+    end
+  end
+  for _, id in ipairs(redis.call('ZRANGEBYSCORE', archivedIds, '-inf', cutoff)) do
+    redis.call('SREM', key('announced', id), host)
+    redis.call('SREM', key('sighted', id), host)
+  end
+  redis.call('ZREMRANGEBYSCORE', archive, '-inf', cutoff)
+  redis.call('ZREMRANGEBYSCORE', archivedIds, '-inf', cutoff)
+end
+
+if #input.events > 0 then moveToArchive() end
+forgetBefore(input.now - input.retention)
+
+local oldest = tonumber(redis.call('ZRANGE', archive, 0, 0, 'WITHSCORES')[2])
+local again = math.min(input.next or math.huge, oldest and oldest + input.retention or math.huge)
+if again < math.huge then redis.call('ZADD', prefix .. 'tidy', again, host)
+else redis.call('ZREM', prefix .. 'tidy', host) end
+if not oldest and redis.call('HGET', record, 'n') == '0' then redis.call('DEL', record) end
+return 1

@@ -1,0 +1,161 @@
+import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdir, readFile, rm, stat } from 'node:fs/promises';
+import { connect } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { type Repeating, repeat } from '../async/repeat.js';
+import { messageOf } from '../model/errors.js';
+import { SECOND } from '../model/time.js';
+import { CONNECTION_NAME, openRedis, UnfitStoreError } from './connection.js';
+
+export const REDIS_SERVER = 'redis-server';
+export const INSTALL_REDIS =
+  'install it (apt-get install redis-server), or set "redis" to the URL of a server';
+
+/** A unix socket's path must fit in about a hundred bytes. */
+const LONGEST_SOCKET_PATH = 100;
+const START_TIMEOUT = 15 * SECOND;
+
+/**
+ * A redis-server of sexton's own, under `dataDir`. It outlives a sexton that is killed, and the next one
+ * takes it over; if it is killed itself, it is started again.
+ */
+export class PrivateRedis {
+  private watch: Repeating | undefined;
+
+  private constructor(
+    readonly socket: string,
+    private readonly dataDir: string,
+    private readonly log: Logger,
+  ) {}
+
+  static async start(dataDir: string, log: Logger): Promise<PrivateRedis> {
+    await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+      throw new UnfitStoreError(`dataDir cannot be created: ${messageOf(error)}`);
+    });
+    const redis = new PrivateRedis(await socketFor(dataDir), dataDir, log);
+    await redis.ensureRunning();
+    redis.watch = repeat(
+      SECOND / 2,
+      () => redis.ensureRunning(),
+      (error) => log.error({ error: messageOf(error) }, 'the private Redis cannot be restarted'),
+    );
+    return redis;
+  }
+
+  /** Shuts the server down, unless another sexton process is still using it. Close the store first. */
+  async stop(): Promise<void> {
+    await this.watch?.stop();
+    const client = openRedis(this.socket, { retryStrategy: () => null, commandTimeout: 2 * SECOND });
+    try {
+      const clients = String(await client.client('LIST'));
+      if (clients.includes(` name=${CONNECTION_NAME} `)) return;
+      // The answer to SHUTDOWN is a closed connection.
+      await client.shutdown().catch(() => {});
+    } catch (error) {
+      this.log.warn({ error: messageOf(error) }, 'the private Redis could not be asked to stop');
+    } finally {
+      client.disconnect();
+    }
+  }
+
+  private async ensureRunning(): Promise<void> {
+    if (await isListening(this.socket)) return;
+    // Two servers on one append-only file would ruin it.
+    const unlock = await lock(join(this.dataDir, 'redis.starting'));
+    try {
+      if (!(await isListening(this.socket))) await this.launch();
+    } finally {
+      await unlock();
+    }
+  }
+
+  private async launch(): Promise<void> {
+    const logFile = join(this.dataDir, 'redis.log');
+    const settings = {
+      port: '0',
+      unixsocket: this.socket,
+      unixsocketperm: '600',
+      dir: this.dataDir,
+      pidfile: join(this.dataDir, 'redis.pid'),
+      logfile: logFile,
+      appendonly: 'yes',
+      appendfsync: 'always',
+      save: '',
+      'maxmemory-policy': 'noeviction',
+      // Keeps a host's few events in Redis's compact encoding.
+      'hash-max-ziplist-value': '1024',
+    };
+    const options = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]);
+    // Detached, so that Ctrl-C reaches sexton alone and work in flight can still be recorded.
+    const server = spawn(REDIS_SERVER, options, { detached: true, stdio: 'ignore' });
+    await once(server, 'spawn').catch((error: unknown) => {
+      throw new UnfitStoreError(`${REDIS_SERVER} cannot be run (${messageOf(error)}): ${INSTALL_REDIS}`);
+    });
+    server.unref();
+
+    const deadline = Date.now() + START_TIMEOUT;
+    while (!(await isListening(this.socket))) {
+      if (server.exitCode !== null || Date.now() > deadline) {
+        throw new UnfitStoreError(
+          `${REDIS_SERVER} did not start in ${this.dataDir}: ${await lastLines(logFile)}`,
+        );
+      }
+      await sleep(10);
+    }
+    this.log.info({ dataDir: this.dataDir, redisPid: server.pid }, 'started the private Redis');
+  }
+}
+
+async function socketFor(dataDir: string): Promise<string> {
+  const beside = join(dataDir, 'redis.sock');
+  if (Buffer.byteLength(beside) <= LONGEST_SOCKET_PATH) return beside;
+
+  const folder = join(tmpdir(), `sexton-${createHash('sha256').update(dataDir).digest('hex').slice(0, 16)}`);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  if ((await stat(folder)).uid !== process.getuid?.()) {
+    throw new UnfitStoreError(`${folder} belongs to another user: remove it, or use a shorter dataDir`);
+  }
+  return join(folder, 'redis.sock');
+}
+
+/** A server that is loading, busy or suspended still listens, and must not get a twin. */
+function isListening(path: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect(path);
+    socket.once('connect', () => {
+      socket.destroy();
+      resolve(true);
+    });
+    socket.once('error', (error: NodeJS.ErrnoException) => {
+      resolve(error.code !== 'ENOENT' && error.code !== 'ECONNREFUSED');
+    });
+  });
+}
+
+async function lock(path: string): Promise<() => Promise<void>> {
+  const unlock = (): Promise<void> => rm(path, { recursive: true, force: true });
+  for (;;) {
+    try {
+      await mkdir(path);
+      return unlock;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') {
+        throw new UnfitStoreError(`dataDir cannot be written to: ${messageOf(error)}`);
+      }
+    }
+    const taken = await stat(path).catch(() => undefined);
+    const holderDied = taken !== undefined && Date.now() - taken.mtimeMs > START_TIMEOUT;
+    if (holderDied) await unlock();
+    else await sleep(20);
+  }
+}
+
+async function lastLines(file: string): Promise<string> {
+  const text = await readFile(file, 'utf8').catch(() => 'it wrote no log');
+  return text.trim().split('\n').slice(-2).join(' ');
+}

@@ -1,0 +1,60 @@
+import type { Logger } from 'pino';
+import type { Clock } from '../model/time.js';
+import { Archive } from './archive.js';
+import { Connection, UnfitStoreError } from './connection.js';
+import { Controls } from './controls.js';
+import { Flights } from './flights.js';
+import { Hosts } from './hosts.js';
+import { admitRedis, type Tolerance } from './inspection.js';
+import { FORMAT_VERSION, keys } from './keys.js';
+
+export interface StoreOptions extends Tolerance {
+  /** A URL, or the path of a unix socket. */
+  address: string;
+  backlogLimit: number;
+}
+
+/** Everything that sexton keeps. Each method throws `StoreUnavailableError` while Redis cannot be used. */
+export class Store {
+  readonly hosts: Hosts;
+  readonly flights: Flights;
+  readonly controls: Controls;
+  readonly archive: Archive;
+
+  private constructor(
+    private readonly connection: Connection,
+    backlogLimit: number,
+    now: Clock,
+  ) {
+    this.hosts = new Hosts(connection, now, backlogLimit);
+    this.flights = new Flights(connection, now);
+    this.controls = new Controls(connection);
+    this.archive = new Archive(connection, this.hosts, now);
+  }
+
+  /** Refuses a Redis that is unfit. One that is merely away is waited for in the background. */
+  static async open(options: StoreOptions, now: Clock, log: Logger): Promise<Store> {
+    const connection = new Connection(options.address, (client) => admitRedis(client, options, log), log);
+    const store = new Store(connection, options.backlogLimit, now);
+    await connection.firstAttempt();
+    await store.assertWritable().catch((error: unknown) => {
+      if (!(error instanceof UnfitStoreError)) return;
+      store.close();
+      throw error;
+    });
+    return store;
+  }
+
+  get address(): string {
+    return this.connection.address;
+  }
+
+  /** A write, since a replica, or a Redis that is out of memory or disk, still answers PING. */
+  async assertWritable(): Promise<void> {
+    await this.connection.use((redis) => redis.hsetnx(keys.control, 'format', FORMAT_VERSION));
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+}
