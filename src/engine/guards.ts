@@ -1,0 +1,94 @@
+import type { Change, Plan } from '../contracts/handler.js';
+import { allAddressesOf, type Machine } from '../model/ledger/machine.js';
+import type { Protection } from '../model/protection.js';
+import type { Note, Progress } from '../model/results.js';
+import type { Duty, Task } from '../model/tasks.js';
+import { formatDuration, HOUR } from '../model/time.js';
+
+/** After this long, whatever is at a dead machine's name may be a successor's that nobody announced. */
+const FRESH_FOR = HOUR;
+
+export interface Situation {
+  host: string;
+  task: Task;
+  progress: Progress & { firstRead: number };
+  now: number;
+  patience: number;
+  protection: Protection;
+  dryRun: boolean;
+}
+
+export interface GuardedPlan extends Plan {
+  /** It is only to be shown. */
+  rehearsal?: true;
+}
+
+type Guard = (plan: GuardedPlan, situation: Situation) => GuardedPlan;
+
+/** What a later plan adds may belong to a machine that arrived in between. */
+const ceiling: Guard = (plan, { progress }) => {
+  const isAllowed = (change: Change): boolean =>
+    !change.destructive || (progress.ceiling?.includes(change.key) ?? true);
+  const added = plan.changes.filter((change) => !isAllowed(change));
+  if (added.length === 0) return plan;
+  const why = progress.approved ? 'not in the plan that was released' : 'it appeared after the first plan';
+  return { ...plan, changes: plan.changes.filter(isAllowed), left: leave(plan, added, why) };
+};
+
+const signsOfLife: Guard = (plan, { progress, now, patience }) => {
+  if (plan.alive === undefined || plan.changes.length === 0 || progress.approved) return plan;
+  if (now - progress.firstRead < patience) return { ...plan, later: plan.alive };
+  return { ...plan, hold: `${plan.alive}, ${formatDuration(now - progress.firstRead)} after the first look` };
+};
+
+const oldDeath: Guard = (plan, { task: { duty }, progress }) => {
+  const isByName = plan.changes.some((change) => change.destructive && !change.tied);
+  if (duty.kind === 'birth' || !isByName || !isOld(duty, progress.firstRead)) return plan;
+  const age = formatDuration(progress.firstRead - duty.time);
+  return { ...plan, hold: `the event was ${age} old, and only the name ties these entries to that machine` };
+};
+
+const approval: Guard = (plan, { progress }) => (progress.approved ? { ...plan, hold: undefined } : plan);
+
+const dryRun: Guard = (plan, situation) => (situation.dryRun ? { ...plan, rehearsal: true } : plan);
+
+/** It outranks a dry run: a doubt is about the ledger, which only an operator can settle. */
+const doubt: Guard = (plan, { task }) =>
+  task.doubt === undefined ? plan : { ...plan, hold: task.doubt, later: undefined, rehearsal: undefined };
+
+const protect: Guard = (plan, { protection }) => {
+  const names = plan.changes.flatMap((change) => change.names ?? []);
+  const addresses = plan.changes.flatMap((change) => change.addresses);
+  const skip = protection(names, addresses);
+  return skip === undefined ? plan : { changes: [], left: leave(plan, plan.changes, 'protected'), skip };
+};
+
+/** Later guards overrule earlier ones. The brake comes after them all, in the write that journals the plan. */
+const GUARDS = [ceiling, signsOfLife, oldDeath, approval, dryRun, doubt, protect];
+
+export function guard(plan: Plan, situation: Situation): GuardedPlan {
+  return GUARDS.reduce((guarded, next) => next(guarded, situation), plan);
+}
+
+/** Why the host itself is protected, if it is. Then its systems need not even be read. */
+export function protectionOf(host: string, duty: Duty, protection: Protection): string | undefined {
+  const machines: Machine[] = duty.kind === 'birth' ? [duty.machine, ...duty.replaced] : duty.machines;
+  return protection([host], machines.flatMap(allAddressesOf));
+}
+
+export function isOld(duty: Duty, firstRead: number): boolean {
+  return duty.kind !== 'birth' && firstRead - duty.time > FRESH_FOR;
+}
+
+/** Pointing a name at its new holder is outside the brake, and so is what an operator released. */
+export function needsBrake({ duty, released }: Task, changes: Change[]): boolean {
+  const pointsAtHolder = duty.kind === 'birth' && duty.machine.addresses.length > 0;
+  return !released && !pointsAtHolder && changes.some((change) => change.destructive);
+}
+
+function leave(plan: Plan, changes: Change[], why: string): Note[] {
+  return [
+    ...(plan.left ?? []),
+    ...changes.map(({ key, summary }) => ({ key, summary: `did not ${summary}: ${why}` })),
+  ];
+}

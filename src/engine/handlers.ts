@@ -1,0 +1,48 @@
+import type { Handler } from '../contracts/handler.js';
+import { type Claim, meaningOf } from '../model/events.js';
+
+/** What the engine knows of a configured handler. Intake needs no more than this. */
+export interface HandlerProfile {
+  name: string;
+  system: string;
+  systemHoldsKeys: boolean;
+  actsOnBirths: boolean;
+  actsOnDrops: boolean;
+  dryRun: boolean;
+  /** The handlers whose work on a claim must end before this one's starts. */
+  after: string[];
+}
+
+export interface RunningHandler extends HandlerProfile {
+  handler: Handler;
+  followers: string[];
+  concurrency: number;
+  /** The deadline on each `plan` and `apply`. */
+  timeout: number;
+}
+
+type Routed = Pick<Claim, 'type' | 'system' | 'handler'>;
+
+/** The handlers that owe work for a claim. A birth concerns them all, since it may replace a machine. */
+export function concernedWith(claim: Routed, handlers: HandlerProfile[]): HandlerProfile[] {
+  const meaning = meaningOf(claim);
+  if (meaning === 'sighting') return [];
+  if (meaning !== 'drop') return handlers;
+  return handlers.filter((handler) => handler.actsOnDrops && isAddressedBy(claim, handler));
+}
+
+function isAddressedBy(drop: Routed, handler: HandlerProfile): boolean {
+  if (drop.handler !== undefined) return drop.handler === handler.name;
+  if (drop.system !== undefined) return drop.system.toLowerCase() === handler.system.toLowerCase();
+  return handler.systemHoldsKeys;
+}
+
+/** For a claim that concerned no handler. */
+export function whyUnhandled(claim: Routed): string {
+  const meaning = meaningOf(claim);
+  if (meaning === 'sighting') return 'a sighting is only noted';
+  if (meaning !== 'drop') return 'no handler is configured';
+  if (claim.handler !== undefined) return `${claim.handler} acts only for a machine that is retired`;
+  if (claim.system !== undefined) return `no handler acts on drops by a system named ${claim.system}`;
+  return 'no handler works on a system that holds keys';
+}

@@ -1,0 +1,131 @@
+import type { Logger } from 'pino';
+import { DeadlineError, withDeadline } from '../async/deadline.js';
+import { InputError, quote } from '../model/errors.js';
+import { type Announcement, type Claim, isClaim, meaningOf, OPERATOR } from '../model/events.js';
+import { isWaitingRoom } from '../model/host.js';
+import { newEventId } from '../model/ids.js';
+import type { Status } from '../model/results.js';
+import { type Clock, SECOND } from '../model/time.js';
+import { StoreUnavailableError } from '../store/connection.js';
+import type { Filing, NewClaim } from '../store/hosts.js';
+import type { Store } from '../store/store.js';
+import { concernedWith, type HandlerProfile } from './handlers.js';
+import type { Queues } from './queues.js';
+import type { EventSummary, Reports } from './reports.js';
+
+/** A sender hears within 3 s that Redis is away, however it is away. */
+const STORE_TIMEOUT = 2.4 * SECOND;
+
+export interface Origin {
+  name: string;
+  uniqueNames: boolean;
+}
+
+export interface Acknowledgement extends EventSummary {
+  duplicate: boolean;
+}
+
+export interface Retirement {
+  name: string;
+  instanceId?: string;
+  /** Run this one handler as a drop, and retire nobody. */
+  handler?: string;
+  reason?: string;
+}
+
+/** The way in: stores claims and wakes their hosts. Once a call resolves, its events cannot be lost. */
+export class Intake {
+  constructor(
+    private readonly store: Store,
+    private readonly queues: Queues,
+    private readonly reports: Reports,
+    private readonly handlers: HandlerProfile[],
+    private readonly now: Clock,
+    private readonly log: Logger,
+  ) {}
+
+  accept(origin: Origin, announcements: Announcement[]): Promise<Acknowledgement[]> {
+    const arrived = this.now();
+    return this.file(announcements.map((announcement) => this.toClaim(origin, announcement, arrived)));
+  }
+
+  /** An operator's command means the holder at this moment, even if a sender's clock puts its birth later. */
+  async retire({ name, instanceId, handler, reason }: Retirement): Promise<Acknowledgement[]> {
+    if (handler !== undefined && !this.handlers.some((known) => known.name === handler)) {
+      const known = this.handlers.map((known) => known.name).join(', ') || 'none';
+      throw new InputError(`handler: there is none named ${quote(handler)} (configured: ${known})`);
+    }
+    const { events } = await inTime(this.store.hosts.read(name));
+    const births = events.filter((event) => isClaim(event) && meaningOf(event) === 'birth');
+    const arrived = this.now();
+    const time = Math.max(arrived, ...births.map((birth) => birth.time + 1));
+
+    const type = handler === undefined ? 'instance.destroyed' : 'node.deleted';
+    const origin = { name: OPERATOR, uniqueNames: true };
+    const { claim } = this.toClaim(origin, { type, name, instanceId, addresses: [] }, arrived, handler);
+    return this.file([{ name, claim: { ...claim, time, reason } }]);
+  }
+
+  private toClaim(origin: Origin, announcement: Announcement, arrived: number, handler?: string): NewClaim {
+    const { type, name, senderId, time, instanceId, addresses, system } = announcement;
+    const concerned = concernedWith({ type, system, handler }, this.handlers);
+    const rehearsing = concerned.filter(({ dryRun }) => dryRun);
+    const claim: Claim = {
+      id: newEventId(arrived),
+      type,
+      source: origin.name,
+      time: time ?? arrived,
+      dated: time !== undefined,
+      arrived,
+      instanceId,
+      addresses,
+      system,
+      handler,
+      nameless: name === undefined || undefined,
+      sharedNames: !origin.uniqueNames || undefined,
+      handlers: concerned.map(({ name }) => name),
+      dryRun: rehearsing.length > 0 ? rehearsing.map(({ name }) => name) : undefined,
+    };
+    return { claim, name, senderId };
+  }
+
+  private async file(claims: NewClaim[]): Promise<Acknowledgement[]> {
+    if (claims.length === 0) return [];
+    const { filings, wakes } = await inTime(this.store.hosts.append(claims));
+    await this.queues.wake(wakes);
+
+    const acknowledgements = await Promise.all(
+      filings.map((filing, index) => this.acknowledge(filing, claims[index]?.claim)),
+    );
+    for (const { id, type, name, instanceId, duplicate } of acknowledgements) {
+      this.log.info(
+        { event: id, type, host: name, instanceId, duplicate, source: claims[0]?.claim.source },
+        'stored',
+      );
+    }
+    return acknowledgements;
+  }
+
+  private async acknowledge({ id, hosts, duplicate }: Filing, claim?: Claim): Promise<Acknowledgement> {
+    if (duplicate || !claim) {
+      const [first] = await inTime(this.reports.summaries([id]));
+      if (!first) throw new StoreUnavailableError('the first delivery of this event has just expired');
+      return { ...first, duplicate };
+    }
+    const name = hosts.find((host) => !isWaitingRoom(host)) ?? null;
+    const { type, instanceId = null, addresses } = claim;
+    return { id, type, name, instanceId, addresses, status: firstStatus(claim, name), duplicate };
+  }
+}
+
+function firstStatus(claim: Claim, name: string | null): Status {
+  if (name === null) return 'unresolved';
+  return claim.handlers.length > 0 ? 'pending' : 'skipped';
+}
+
+/** A write that lands after this has given up is harmless: the sender's retry is a duplicate or a repeat. */
+export function inTime<T>(work: Promise<T>): Promise<T> {
+  return withDeadline(work, STORE_TIMEOUT, 'Redis').catch((error: unknown) => {
+    throw error instanceof DeadlineError ? new StoreUnavailableError(error.message) : error;
+  });
+}

@@ -1,0 +1,84 @@
+import type { Logger } from 'pino';
+import { slots } from '../async/slots.js';
+import { decide, type Instruction } from '../model/decisions.js';
+import type { Action } from '../model/events.js';
+import { newEventId } from '../model/ids.js';
+import type { OpenStatus } from '../model/results.js';
+import type { Clock } from '../model/time.js';
+import type { Store } from '../store/store.js';
+import type { Queues } from './queues.js';
+
+export type Scope = { host: string } | { event: string } | 'all';
+
+export interface Order {
+  action: Action;
+  scope: Scope;
+  reason?: string;
+  /** For `discard`: also take back what is still waiting its turn. */
+  pending?: boolean;
+}
+
+const HOSTS_AT_ONCE = 512;
+
+/** What an operator can do. Each action goes into the history, with its reason. */
+export class Operator {
+  constructor(
+    private readonly store: Store,
+    private readonly queues: Queues,
+    private readonly now: Clock,
+    private readonly log: Logger,
+  ) {}
+
+  /** Gives the ids of the events that it applied to. */
+  async carryOut(order: Order): Promise<string[]> {
+    const { action, scope, reason } = order;
+    const statuses = statusesFor(order);
+    const instruction = { action, statuses, reason, event: eventOf(scope) };
+    // The brake is reset first, so that nothing it holds meanwhile is passed over.
+    if (scope === 'all')
+      await this.store.controls.perform({ time: this.now(), action: `${action} all`, reason });
+
+    const inTurn = slots(HOSTS_AT_ONCE);
+    const hosts = await this.hostsIn(scope, statuses);
+    const targets = await Promise.all(hosts.map((host) => inTurn(() => this.decideOn(host, instruction))));
+    const events = [...new Set(targets.flat())];
+    this.log.info({ action, scope, reason, events: events.length }, 'operator action');
+    return events;
+  }
+
+  /** While paused, events are still stored, and no change is started. */
+  async setPaused(action: 'pause' | 'resume', reason?: string): Promise<void> {
+    await this.store.controls.perform({ time: this.now(), action, reason });
+    this.log.info({ action, reason }, 'operator action');
+  }
+
+  private async hostsIn(scope: Scope, statuses: OpenStatus[]): Promise<string[]> {
+    if (scope === 'all') return this.store.hosts.withStatus(statuses);
+    return 'host' in scope ? [scope.host] : (await this.store.hosts.locate([scope.event])).flat();
+  }
+
+  private async decideOn(name: string, instruction: Instruction): Promise<string[]> {
+    for (;;) {
+      const host = await this.store.hosts.read(name);
+      const now = this.now();
+      const ruling = decide(host, instruction, newEventId(now), now);
+      if (!ruling) return [];
+      const wakes = await this.store.hosts.decide({ ...ruling, host });
+      if (!wakes) continue;
+      await this.queues.wake(wakes);
+      return ruling.decision.targets;
+    }
+  }
+}
+
+function eventOf(scope: Scope): string | undefined {
+  return scope !== 'all' && 'event' in scope ? scope.event : undefined;
+}
+
+function statusesFor({ action, scope, pending }: Order): OpenStatus[] {
+  if (action === 'release') return ['held'];
+  if (action === 'retry') return ['failed'];
+  // `--all` answers the brake. Failed and unresolved events are true deaths, so they go only when pointed at.
+  const stuck: OpenStatus[] = scope === 'all' ? ['held'] : ['held', 'failed', 'unresolved'];
+  return pending ? [...stuck, 'pending'] : stuck;
+}

@@ -1,0 +1,106 @@
+import { type Job, Queue, Worker } from 'bullmq';
+import type { Redis } from 'ioredis';
+import type { Logger } from 'pino';
+import { batched } from '../async/batch.js';
+import { withDeadline } from '../async/deadline.js';
+import { messageOf } from '../model/errors.js';
+import { SECOND } from '../model/time.js';
+import { openRedis } from '../store/connection.js';
+import type { Wake } from '../store/encoding.js';
+import { LEASE_TIME } from '../store/flights.js';
+import { HASH_TAG } from '../store/keys.js';
+
+/** A job is a wake-up and holds nothing but names, so one that is repeated or lost harms nothing. */
+interface WakeUp {
+  hosts: string[];
+}
+
+const QUEUE_PREFIX = `${HASH_TAG}:queue`;
+const HOSTS_A_JOB = 64;
+const JOBS_AT_ONCE = 128;
+
+/** `add()` waits for ever for a Redis that was never reachable. */
+const ADD_TIMEOUT = SECOND / 2;
+
+/** One BullMQ queue a handler, so that one system being down delays no other. */
+export class Queues {
+  private readonly client: Redis;
+  private readonly queues = new Map<string, { queue: Queue<WakeUp>; add(host: string): Promise<unknown> }>();
+
+  constructor(
+    private readonly address: string,
+    handlers: string[],
+    private readonly log: Logger,
+  ) {
+    this.client = openRedis(address, { maxRetriesPerRequest: 1 });
+    for (const handler of handlers) {
+      const queue = new Queue<WakeUp>(handler, {
+        connection: this.client,
+        prefix: QUEUE_PREFIX,
+        // The store checks Redis's version and eviction policy, with better messages.
+        skipVersionCheck: true,
+        streams: { events: { maxLen: 100 } },
+        // No job id and no deduplication: both drop jobs in silence.
+        defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
+      });
+      queue.on('error', (error) => log.debug({ handler, error: messageOf(error) }, 'queue error'));
+      const add = batched((hosts: string[]) => addJobs(queue, hosts), { size: 4096, concurrency: 2 });
+      this.queues.set(handler, { queue, add });
+    }
+  }
+
+  /** Never fails: the work is already owed in the store, where the timer will find it. */
+  async wake(wakes: Wake[]): Promise<void> {
+    try {
+      await Promise.all(wakes.map(({ handler, host }) => this.queues.get(handler)?.add(host)));
+    } catch (error) {
+      this.log.debug({ error: messageOf(error) }, 'a wake-up is left to the timer');
+    }
+  }
+
+  async waitingJobs(handler: string): Promise<number> {
+    const queue = this.queues.get(handler)?.queue;
+    return queue ? withDeadline(queue.getWaitingCount(), 2 * SECOND, 'Redis') : 0;
+  }
+
+  consume(handler: string, visit: (hosts: string[]) => Promise<void>): Consumer {
+    const client = openRedis(this.address, { maxRetriesPerRequest: null });
+    const worker = new Worker(handler, (job: Job<WakeUp>) => visit(job.data.hosts), {
+      connection: client,
+      prefix: QUEUE_PREFIX,
+      skipVersionCheck: true,
+      concurrency: JOBS_AT_ONCE,
+      lockDuration: LEASE_TIME,
+      stalledInterval: LEASE_TIME / 2,
+      // A crash is not the job's fault.
+      maxStalledCount: 1_000_000,
+      runRetryDelay: SECOND,
+    });
+    worker.on('error', (error) => this.log.debug({ handler, error: messageOf(error) }, 'worker error'));
+    return {
+      async close() {
+        // A graceful close waits for Redis, which may be away.
+        await withDeadline(worker.close(), 2 * SECOND, 'Redis').catch(() => {});
+        client.disconnect();
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    const closing = Promise.all([...this.queues.values()].map(({ queue }) => queue.close()));
+    await withDeadline(closing, SECOND, 'Redis').catch(() => {});
+    this.client.disconnect();
+  }
+}
+
+export interface Consumer {
+  close(): Promise<void>;
+}
+
+async function addJobs(queue: Queue<WakeUp>, hosts: string[]): Promise<string[]> {
+  const unique = [...new Set(hosts)];
+  const adding: Promise<unknown>[] = [];
+  while (unique.length > 0) adding.push(queue.add('wake', { hosts: unique.splice(0, HOSTS_A_JOB) }));
+  await withDeadline(Promise.all(adding), ADD_TIMEOUT, 'Redis');
+  return hosts;
+}
