@@ -8,6 +8,11 @@ import { answersAt } from './wire/values.js';
 
 const MOST_ALIASES = 16;
 
+/** The server does not answer for this name, as when it serves other zones and does not recurse. */
+export class RefusedError extends Error {
+  override name = 'RefusedError';
+}
+
 /** Shared, so that concurrent calls keep to one limit. An idle transport holds nothing open. */
 const transports = new Map<string, Transport>();
 
@@ -27,7 +32,8 @@ export async function askServer(
   async function ask(about: string): Promise<Reply> {
     const reply = await transport.overUdp({ opcode: 'QUERY', name: about, type, recursionDesired: true });
     if (isAnswer(reply.rcode)) return reply;
-    throw new Error(`DNS server ${transport.server} answered ${reply.rcode} for ${about} ${type}`);
+    const message = `DNS server ${transport.server} answered ${reply.rcode} for ${about} ${type}`;
+    throw reply.rcode === 'REFUSED' ? new RefusedError(message) : new Error(message);
   }
 
   let asked = name;

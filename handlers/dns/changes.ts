@@ -1,0 +1,84 @@
+import type { Change, Note } from '../../src/contracts/handler.js';
+import { isIPv6 } from '../../src/model/addresses.js';
+import type { DnsProvider, Edit, RecordSet, RecordType } from '../../src/systems/dns/provider.js';
+import type { Place } from './zones.js';
+
+/** One value, to be removed or added. */
+export interface DnsChange extends Change {
+  place: Place;
+  /** The set as it was read; for an addition, with the TTL to write. */
+  set: RecordSet;
+  value: string;
+}
+
+type Concerns = Pick<Change, 'addresses' | 'names' | 'tied'>;
+
+export function addressType(address: string): RecordType {
+  return isIPv6(address) ? 'AAAA' : 'A';
+}
+
+export function setOf(sets: RecordSet[], type: RecordType): RecordSet {
+  return sets.find((set) => set.type === type) ?? { type, ttl: 0, values: [] };
+}
+
+export function removal(place: Place, set: RecordSet, value: string, concerns: Concerns): DnsChange {
+  const record = describe(place, set.type, value);
+  const old = { zone: place.zone, name: place.name, type: set.type, ttl: set.ttl, value };
+  return { key: record, summary: `remove ${record}`, destructive: true, old, place, set, value, ...concerns };
+}
+
+export function addition(place: Place, set: RecordSet, value: string, address: string): DnsChange {
+  const record = describe(place, set.type, value);
+  const key = `+${record}`;
+  return {
+    key,
+    summary: `add ${record}`,
+    destructive: false,
+    addresses: [address],
+    old: null,
+    place,
+    set,
+    value,
+  };
+}
+
+export function leftover(place: Place, type: RecordType | 'CNAME', value: string, why: string): Note {
+  const record = describe(place, type, value);
+  return { key: record, summary: `${record}: ${why}` };
+}
+
+function describe({ name }: Place, type: string, value: string): string {
+  return `${name} ${type} ${value}`;
+}
+
+/** Each name's changes go together, so that it moves from an old address to a new one in one step. */
+export async function applyChanges(changes: DnsChange[], provider: DnsProvider): Promise<void> {
+  const places = new Map(changes.map(({ place }) => [place.name, place]));
+  const editing = [...places.values()].map(({ zone, name }) =>
+    provider.edit(zone, name, toEdits(changes.filter(({ place }) => place.name === name))),
+  );
+  // No edit may still be on its way when the engine hears of a failure and plans again.
+  await Promise.allSettled(editing);
+  await Promise.all(editing);
+}
+
+function toEdits(changes: DnsChange[]): Edit[] {
+  const edits = new Map<RecordType, Edit>();
+  for (const { set, value, destructive } of changes) {
+    const edit = edits.get(set.type) ?? {
+      type: set.type,
+      before: set.values,
+      remove: [],
+      add: [],
+      ttl: set.ttl,
+    };
+    edits.set(set.type, edit);
+    if (destructive) {
+      edit.remove.push(value);
+    } else {
+      edit.add.push(value);
+      edit.ttl = set.ttl;
+    }
+  }
+  return [...edits.values()];
+}

@@ -1,0 +1,43 @@
+import type { HostView } from '../../src/contracts/handler.js';
+import { isIPv6 } from '../../src/model/addresses.js';
+import { allAddressesOf } from '../../src/model/ledger/machine.js';
+
+export interface AddressPolicy {
+  onCreate: 'replace' | 'prune';
+  /** Whether an address is within `networks`. The others are neither written nor removed. */
+  counts(address: string): boolean;
+}
+
+/** What a duty means for a name's addresses. */
+export interface Intent {
+  /** The name must point at these, and their PTRs at the name. */
+  wanted: string[];
+  /** It must not point at these, nor their PTRs at it. */
+  unwanted: string[];
+  /** Those that a retired machine announced. The other unwanted ones go for being at the name. */
+  announced: string[];
+}
+
+/** `present` are the addresses at the name now. Whatever a holder announced is never unwanted. */
+export function intentOf(host: HostView, present: string[], { onCreate, counts }: AddressPolicy): Intent {
+  const { duty, holders, journalled } = host;
+  const retired = duty.kind === 'birth' ? duty.replaced : duty.machines;
+  const announced = retired.flatMap(allAddressesOf).filter(counts);
+  // A PTR must still be found after the address that led to it is gone.
+  const suspects = [...announced, ...journalled.flatMap(({ addresses }) => addresses)];
+  let wanted: string[] = [];
+
+  if (duty.kind === 'birth' && onCreate === 'replace') {
+    const sure = holders.filter((holder) => holder === duty.machine || !holder.suspect);
+    wanted = sure.flatMap(({ addresses }) => addresses).filter(counts);
+    const isOfWantedFamily = (address: string): boolean =>
+      wanted.some((other) => isIPv6(other) === isIPv6(address));
+    suspects.push(...duty.machine.formerAddresses, ...present.filter(isOfWantedFamily));
+  } else if (holders.length === 0 && announced.length === 0) {
+    suspects.push(...present);
+  }
+
+  const held = new Set(holders.flatMap(({ addresses }) => addresses));
+  const unwanted = suspects.filter((address) => counts(address) && !held.has(address));
+  return { wanted: [...new Set(wanted)], unwanted: [...new Set(unwanted)], announced };
+}

@@ -1,0 +1,76 @@
+import type { Context, HostView, Machine } from '../../src/contracts/handler.js';
+import { isHostName } from '../../src/model/names.js';
+import type { DnsProvider, RecordSet } from '../../src/systems/dns/provider.js';
+import { addition, leftover, removal, setOf } from './changes.js';
+import type { Part } from './forward.js';
+import type { Place, Zones } from './zones.js';
+
+const MOST_ALIASES = 4;
+
+/** An address's PTR records, or why they cannot be changed from here. */
+export type Pointer = { address: string; place: Place } & ({ set: RecordSet } | { beyond: string });
+
+/** Follows the aliases of classless delegation. Gives nothing for an address that no configured zone covers. */
+export async function findPointer(
+  address: string,
+  zones: Zones,
+  provider: DnsProvider,
+): Promise<Pointer | undefined> {
+  let place = zones.reversePlaceOf(address);
+  for (let aliases = 0; place; aliases++) {
+    const found = await provider.lookUp(place.zone, place.name, ['PTR']);
+    if (found.kind === 'records' && place.name === place.zone)
+      return { address, place, beyond: "it is a zone's apex" };
+    if (found.kind === 'records') return { address, place, set: setOf(found.sets, 'PTR') };
+    if (found.kind === 'delegated') return { address, place, beyond: `it is delegated to ${found.zone}` };
+
+    const target = aliases < MOST_ALIASES ? zones.placeOf(found.target) : undefined;
+    if (!target)
+      return { address, place, beyond: `it is an alias for ${found.target}, which leads out of the zones` };
+    place = target;
+  }
+  return undefined;
+}
+
+/** A PTR goes only if it points at the name: the address may be another host's by now. */
+export function planPointerRemoval(host: HostView, pointer: Pointer, tied: boolean): Part {
+  if ('beyond' in pointer) return outOfReach(pointer);
+  const { address, place, set } = pointer;
+  const own = set.values.filter((target) => target === host.name);
+  const others = set.values.filter((target) => target !== host.name);
+  return {
+    changes: own.map((target) => removal(place, set, target, { addresses: [address], tied })),
+    left: others.map((target) => leftover(place, 'PTR', target, 'it points at another name')),
+  };
+}
+
+/** Points an address at its holder, unless another host's machine got that address later. */
+export async function planPointerClaim(
+  host: HostView,
+  pointer: Pointer,
+  ttl: number,
+  context: Context,
+): Promise<Part> {
+  if ('beyond' in pointer) return outOfReach(pointer);
+  const { address, place, set } = pointer;
+  const others = set.values.filter((target) => target !== host.name);
+
+  for (const other of others.filter(isHostName)) {
+    if (gotAddressAt(await context.holdersOf(other), address) > gotAddressAt(host.holders, address)) {
+      return { changes: [], left: [leftover(place, 'PTR', other, 'that host got the address later')] };
+    }
+  }
+  const changes = others.map((other) => removal(place, set, other, { addresses: [address], names: [other] }));
+  if (!set.values.includes(host.name)) changes.push(addition(place, { ...set, ttl }, host.name, address));
+  return { changes, left: [] };
+}
+
+function gotAddressAt(holders: Machine[], address: string): number {
+  const having = holders.filter(({ addresses }) => addresses.includes(address));
+  return Math.max(...having.map(({ addressedAt }) => addressedAt ?? 0));
+}
+
+function outOfReach({ place, beyond }: Pointer & { beyond: string }): Part {
+  const key = `${place.name} PTR`;
+  return { changes: [], left: [{ key, summary: `${key}: ${beyond}` }] };
+}

@@ -1,0 +1,56 @@
+import { type Endpoint, formatEndpoint, reverseName } from '../../src/model/addresses.js';
+import { askServer, RefusedError } from '../../src/systems/dns/plain-query.js';
+import type { RecordSet } from '../../src/systems/dns/provider.js';
+import { setOf } from './changes.js';
+import type { Pointer } from './reverse.js';
+
+/** What the primary was read to hold, once nothing was left to change. */
+export interface Settled {
+  name: string;
+  sets: RecordSet[];
+  unwanted: string[];
+  pointers: Pointer[];
+}
+
+/** How one of these servers still differs from the primary, if any does. */
+export async function findLag(servers: Endpoint[], settled: Settled): Promise<string | undefined> {
+  const differences = servers.flatMap((server) => [
+    addressLag(server, 'A', settled),
+    addressLag(server, 'AAAA', settled),
+    ...settled.pointers.map((pointer) => pointerLag(server, pointer, settled.name)),
+  ]);
+  return (await Promise.all(differences)).find((difference) => difference !== undefined);
+}
+
+async function addressLag(
+  server: Endpoint,
+  type: 'A' | 'AAAA',
+  settled: Settled,
+): Promise<string | undefined> {
+  const { name, sets, unwanted } = settled;
+  const expected = setOf(sets, type).values;
+  const answered = await askServer(server, name, type);
+  // A name with no records may answer with a wildcard's, so there only the removed addresses count.
+  const agrees =
+    expected.length === 0
+      ? !answered.some((address) => unwanted.includes(address))
+      : answered.length === expected.length && answered.every((address) => expected.includes(address));
+  return agrees ? undefined : describe(server, `${name} ${type}`, answered);
+}
+
+async function pointerLag(server: Endpoint, pointer: Pointer, name: string): Promise<string | undefined> {
+  if ('beyond' in pointer) return undefined;
+  try {
+    const answered = await askServer(server, reverseName(pointer.address), 'PTR');
+    const agrees = answered.includes(name) === pointer.set.values.includes(name);
+    return agrees ? undefined : describe(server, `the PTR of ${pointer.address}`, answered);
+  } catch (error) {
+    // A secondary of the forward zone need not serve the reverse one.
+    if (error instanceof RefusedError) return undefined;
+    throw error;
+  }
+}
+
+function describe(server: Endpoint, question: string, answered: string[]): string {
+  return `${formatEndpoint(server)} still answers ${question} with ${answered.join(', ') || 'nothing'}`;
+}

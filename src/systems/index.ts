@@ -1,0 +1,5 @@
+import type { SystemType } from '../contracts/system.js';
+import { rfc2136 } from './dns/rfc2136/index.js';
+import { salt } from './salt/index.js';
+
+export const systemTypes: SystemType[] = [rfc2136, salt];
