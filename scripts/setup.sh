@@ -1,0 +1,72 @@
+#!/bin/sh
+# Installs what is missing, then builds. Only a checkout runs this: an installed sexton installs nothing.
+#   scripts/setup.sh [PROGRAM...]    for example: scripts/setup.sh redis-server named
+set -eu
+cd "$(dirname "$0")/.."
+PATH="$PATH:/usr/sbin:/usr/local/sbin"
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+package_for() { # manager, program
+  case "$1:$2" in
+    apt-get:named) echo bind9 ;;
+    apt-get:dig | apt-get:nsupdate) echo bind9-dnsutils ;;
+    dnf:dig | dnf:nsupdate) echo bind-utils ;;
+    apk:dig | apk:nsupdate) echo bind-tools ;;
+    *:named | *:dig | *:nsupdate) echo bind ;;
+    apt-get:redis-server) echo redis-server ;;
+    *:redis-server) echo redis ;;
+    dnf:shellcheck) echo ShellCheck ;;
+    *) echo "$2" ;;
+  esac
+}
+
+install_command() { # manager, packages
+  case "$1" in
+    apt-get) echo "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $2" ;;
+    dnf) echo "dnf install -y $2" ;;
+    apk) echo "apk add $2" ;;
+    brew) echo "brew install $2" ;;
+  esac
+}
+
+install_programs() {
+  missing=
+  for program in "$@"; do has "$program" || missing="$missing $program"; done
+  [ -n "$missing" ] || return 0
+
+  manager=
+  for candidate in brew apk dnf apt-get; do
+    if has "$candidate"; then manager=$candidate; fi
+  done
+  if [ -z "$manager" ]; then
+    echo "Missing:$missing. Install them with this system's package manager, and run this again." >&2
+    exit 1
+  fi
+
+  packages=$(for program in $missing; do package_for "$manager" "$program"; done | sort -u | xargs)
+  command=$(install_command "$manager" "$packages")
+  if [ "$manager" = brew ] || [ "$(id -u)" = 0 ]; then
+    as_root=
+  elif sudo -n true 2>/dev/null; then
+    as_root='sudo -n'
+  else
+    printf 'Missing:%s. Run this, and then try again:\n\n  sudo sh -c '\''%s'\''\n' "$missing" "$command" >&2
+    exit 1
+  fi
+  echo "Missing:$missing. Installing with: ${as_root:+sudo }$command"
+  $as_root sh -c "$command" </dev/null
+}
+
+install_packages() {
+  stamp=node_modules/.installed-from
+  lock=$(cksum package-lock.json)
+  [ "$(cat "$stamp" 2>/dev/null)" != "$lock" ] || return 0
+  echo 'Installing npm packages with: npm ci'
+  npm ci --include=dev --ignore-scripts
+  echo "$lock" >"$stamp"
+}
+
+install_programs "$@"
+install_packages
+npm run --silent build

@@ -1,0 +1,52 @@
+import { pino } from 'pino';
+import type { Config } from './config/load.js';
+import type { Finding } from './contracts/finding.js';
+import { createHandlers, createSystems } from './service.js';
+import { checkPrivateRedis, checkRedisAt } from './store/check.js';
+
+export interface Section {
+  subject: string;
+  findings: Finding[];
+}
+
+/** Everything that `sexton check` looks at, for a config that has loaded. */
+export async function checkUp(config: Config): Promise<Section[]> {
+  const log = pino({ level: 'silent' });
+  const systems = createSystems(config, log);
+  const handlers = createHandlers(config, systems, log);
+
+  async function checkRedis(): Promise<Section[]> {
+    const checking = config.redis ? checkRedisAt(config.redis, config) : checkPrivateRedis(config.dataDir);
+    return [{ subject: 'redis', findings: await checking }];
+  }
+
+  const systemChecks = [...systems].map(async ([name, system]) => {
+    const sections = [{ subject: `system ${name}`, findings: await system.check() }];
+    // A system that cannot be used would fail each of its handlers with the same words.
+    if (sections[0]?.findings.some(({ level }) => level === 'error')) return sections;
+    for (const running of handlers.filter((handler) => handler.system === name)) {
+      const findings = await running.handler.check?.();
+      if (findings) sections.push({ subject: `handler ${running.name}`, findings });
+    }
+    return sections;
+  });
+
+  try {
+    const sections = await Promise.all([checkRedis(), ...systemChecks]);
+    return [{ subject: 'config', findings: reviewConfig(config) }, ...sections.flat()];
+  } finally {
+    await Promise.all([...systems.values()].map((system) => system.close()));
+  }
+}
+
+function reviewConfig({ adminToken, sources, handlers, dryRun }: Config): Finding[] {
+  const findings: Finding[] = [{ level: 'ok', message: 'it is valid' }];
+  const warn = (message: string, fix: string): number => findings.push({ level: 'warning', message, fix });
+  if (adminToken === undefined)
+    warn('with no adminToken, no command can reach the service', 'set adminToken');
+  if (sources.length === 0)
+    warn('there is no source, so only commands can send events', 'add one under sources');
+  if (handlers.length === 0) warn('there is no handler, so nothing is cleaned', 'add a system and a handler');
+  if (dryRun) warn('dry run is on, so plans are only shown', 'set "dryRun: false" once they look right');
+  return findings;
+}

@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import type { ActionAnswer } from '../http/action-routes.js';
+import { InputError } from '../model/errors.js';
+import type { Action } from '../model/events.js';
+import { EXIT } from './exit.js';
+import { hostArgument, REASON, Session, type WaitOptions, waitTime, withWaitOptions } from './session.js';
+
+interface Options extends WaitOptions {
+  all?: true;
+  event?: string;
+  pending?: true;
+  reason?: string;
+}
+
+export function release(program: Command): void {
+  withWaitOptions(declare(program, 'release', 'everything held, and reset the brake')).description(
+    'approve the plans that "held" shows',
+  );
+}
+
+export function discard(program: Command): void {
+  declare(program, 'discard', 'everything held, and reset the brake')
+    .description('take claims back, so that their machines count as living')
+    .option('--pending', 'also what has not been worked on yet, as after "pause"');
+}
+
+export function retry(program: Command): void {
+  withWaitOptions(declare(program, 'retry', 'everything failed')).description('run failed work again');
+}
+
+/** The three commands differ only in their verb. */
+function declare(program: Command, action: Action, all: string): Command {
+  return program
+    .command(action)
+    .argument('[name]', 'the host', hostArgument)
+    .option('--event <id>', 'one event, instead of a host')
+    .option('--all', all)
+    .option(...REASON)
+    .action(async (name: string | undefined, options: Options, command: Command) => {
+      const session = new Session(command);
+      const path = [...scopeOf(name, options), action];
+      const call = { query: { reason: options.reason, pending: options.pending }, wait: waitTime(options) };
+      const answer = await session.client.call<ActionAnswer>('POST', path, call);
+      if (answer.events.length > 0) return session.conclude(answer, options);
+
+      session.print(answer, () => [`There is nothing to ${action}.`]);
+      if (!options.all) process.exitCode = EXIT.notDone;
+    });
+}
+
+function scopeOf(name: string | undefined, { all, event }: Options): string[] {
+  if ([name, event, all].filter(Boolean).length !== 1)
+    throw new InputError('give one of a name, --event or --all');
+  if (name) return ['hosts', name];
+  if (event && !/^\w+$/.test(event)) throw new InputError('--event takes an id as "sexton held" prints it');
+  return event ? ['events', event] : [];
+}

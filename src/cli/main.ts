@@ -1,0 +1,58 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { check } from './check.js';
+import { discard, release, retry } from './decide.js';
+import { emit } from './emit.js';
+import { EXIT, reportFailure } from './exit.js';
+import { held } from './held.js';
+import { init } from './init.js';
+import { pause, resume } from './pause.js';
+import { retire } from './retire.js';
+import { serve } from './serve.js';
+import { show } from './show.js';
+import { status } from './status.js';
+
+const program = new Command('sexton')
+  .description('Removes what dead machines leave behind, and reads it back.')
+  .option('-c, --config <file>', 'the config file (default: ./sexton.yaml)')
+  .option('--json', 'print JSON')
+  .configureHelp({ showGlobalOptions: true })
+  .addHelpText(
+    'after',
+    `
+SEXTON_URL and SEXTON_TOKEN stand in for a config on another machine.
+
+Exit codes: 0 done (without --wait: stored), 1 failed, 2 usage or config,
+3 planned, held, unresolved or skipped, 4 still pending.`,
+  )
+  .exitOverride();
+
+for (const declare of [
+  init,
+  check,
+  serve,
+  emit,
+  retire,
+  show,
+  status,
+  held,
+  release,
+  discard,
+  retry,
+  pause,
+  resume,
+]) {
+  declare(program);
+}
+
+// `sexton held | head` is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
+  else process.exitCode = reportFailure(error, program.opts().json === true);
+}

@@ -1,0 +1,56 @@
+import type { EventReport, EventSummary, ResultReport } from '../engine/reports.js';
+
+type Shown = EventSummary & Partial<EventReport> & { duplicate?: boolean };
+
+/** An event and, where they are known, each handler's result under it. */
+export function describeEvent(event: Shown): string[] {
+  const {
+    id,
+    type,
+    name,
+    instanceId,
+    addresses,
+    status,
+    duplicate,
+    time,
+    source,
+    reason,
+    results = [],
+  } = event;
+  const subject = [name, instanceId, ...addresses].filter((part) => part !== null).join(' ');
+  const origin = [`event ${id}`, source && `from ${source}`, time, duplicate && 'a duplicate'].filter(
+    Boolean,
+  );
+  const details = [
+    origin.join(', '),
+    ...(reason ? [`reason: ${reason}`] : []),
+    ...results.flatMap(describeResult),
+  ];
+  return [`${status}: ${type} ${subject}`, ...indent(details)];
+}
+
+function describeResult({ handler, status, reason, changes, left }: ResultReport): string[] {
+  const why = reason ?? (status === 'done' && changes.length === 0 ? 'nothing to change' : null);
+  const prefix = status === 'planned' || status === 'held' ? 'would ' : '';
+  return [
+    `${handler}: ${status}${why ? ` (${why})` : ''}`,
+    ...indent(changes.map(({ summary }) => `${prefix}${summary}`)),
+    ...indent(left.map(({ summary }) => `left: ${summary}`)),
+  ];
+}
+
+export function indent(lines: string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}
+
+/** Lines up columns. */
+export function table(rows: string[][]): string[] {
+  const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const widths = (rows[0] ?? []).map((_, column) => widthOf(column));
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,93 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_CONFIG } from '../config/file.js';
+import { findRemote } from '../config/remote.js';
+import type { EventReport, EventSummary } from '../engine/reports.js';
+import { messageOf } from '../model/errors.js';
+import { parseHostName } from '../model/names.js';
+import { MINUTE, parseDuration } from '../model/time.js';
+import { Client } from './client.js';
+import { exitCodeFor } from './exit.js';
+import { describeEvent } from './render.js';
+
+export interface WaitOptions {
+  wait?: true;
+  timeout: number;
+}
+
+/** More events than this are counted instead of listed. */
+const MOST_LISTED = 20;
+
+/** What every command shares: its config, the way to the service, and how it prints. */
+export class Session {
+  readonly isJson: boolean;
+  private readonly config: string | undefined;
+
+  constructor(command: Command) {
+    const { config, json } = command.optsWithGlobals<{ config?: string; json?: true }>();
+    this.config = config;
+    this.isJson = json === true;
+  }
+
+  get configPath(): string {
+    return this.config ?? DEFAULT_CONFIG;
+  }
+
+  get client(): Client {
+    return new Client(findRemote(this.config));
+  }
+
+  print(data: unknown, forPeople: () => string[]): void {
+    console.log(this.isJson ? JSON.stringify(data, null, 2) : forPeople().join('\n'));
+  }
+
+  /** Prints events that were just stored or decided. After a wait, it shows their results and sets the exit code. */
+  async conclude(answer: { events: EventSummary[] }, { wait }: WaitOptions): Promise<void> {
+    const { events } = answer;
+    if (wait) process.exitCode = exitCodeFor(events);
+    const isDetailed = wait && !this.isJson && events.length <= MOST_LISTED;
+    const shown = isDetailed ? await Promise.all(events.map((event) => this.withResults(event))) : events;
+    this.print(answer, () =>
+      shown.length > 0 && shown.length <= MOST_LISTED ? shown.flatMap(describeEvent) : [tally(shown)],
+    );
+  }
+
+  /** The outcome is known already, so a failure to fetch its details must not change the exit code. */
+  private async withResults(event: EventSummary): Promise<EventSummary> {
+    const report = await this.client.call<EventReport>('GET', ['events', event.id]).catch(() => undefined);
+    return { ...report, ...event };
+  }
+}
+
+function tally(events: EventSummary[]): string {
+  const counts = new Map<string, number>();
+  for (const { status } of events) counts.set(status, (counts.get(status) ?? 0) + 1);
+  const parts = [...counts].map(([status, count]) => `${count} ${status}`);
+  return parts.length > 0 ? `${events.length} events: ${parts.join(', ')}` : 'no events';
+}
+
+export function withWaitOptions(command: Command): Command {
+  const timeout = new Option('--timeout <duration>', 'how long to wait; implies --wait')
+    .default(MINUTE, '1m')
+    .argParser(asArgument(parseDuration))
+    .implies({ wait: true });
+  return command.option('--wait', 'block until the result is verified, and exit by it').addOption(timeout);
+}
+
+export function waitTime({ wait, timeout }: WaitOptions): number | undefined {
+  return wait ? timeout : undefined;
+}
+
+export const REASON = ['--reason <text>', 'why, for the history'] as const;
+
+/** Refuses a bad name before it becomes part of a URL. The service adds the domain. */
+export const hostArgument = asArgument((text) => parseHostName(text));
+
+function asArgument<T>(parse: (text: string) => T): (text: string) => T {
+  return (text) => {
+    try {
+      return parse(text);
+    } catch (error) {
+      throw new InvalidArgumentError(messageOf(error));
+    }
+  };
+}

@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import type { StatusReport } from '../engine/reports.js';
+import { table } from './render.js';
+import { Session } from './session.js';
+
+export function status(program: Command): void {
+  program
+    .command('status')
+    .description('how much work is open, and whether anything stops it')
+    .action(async (_options: unknown, command: Command) => {
+      const session = new Session(command);
+      const report = await session.client.call<StatusReport>('GET', ['status']);
+      session.print(report, () => describeStatus(report));
+    });
+}
+
+export function describeStatus({
+  pending,
+  held,
+  failed,
+  unresolved,
+  pause,
+  brake,
+  handlers,
+}: StatusReport): string[] {
+  const lines = [`${pending} pending, ${held} held, ${failed} failed, ${unresolved} unresolved`];
+  if (pause) {
+    const why = pause.reason ? ` (${pause.reason})` : '';
+    lines.push(`Paused since ${pause.time}${why}. Events are stored, and "sexton resume" works them off.`);
+  }
+  if (brake.tripped) {
+    lines.push(
+      `The brake tripped at ${brake.trippedAt}. See "sexton held", then "release --all" or "discard --all".`,
+    );
+  }
+  const rows = handlers.map(({ name, system, dryRun, pendingHosts }) => [
+    name,
+    system,
+    dryRun ? 'dry run' : 'live',
+    String(pendingHosts),
+  ]);
+  const header = ['HANDLER', 'SYSTEM', 'MODE', 'HOSTS PENDING'];
+  return [...lines, '', ...(rows.length > 0 ? table([header, ...rows]) : ['No handler is configured.'])];
+}

@@ -1,0 +1,121 @@
+import { readFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
+import { messageOf } from '../model/errors.js';
+import { decodeText } from '../model/text.js';
+
+export const DEFAULT_CONFIG = 'sexton.yaml';
+
+export type KeyPath = (string | number)[];
+
+export type Environment = Record<string, string | undefined>;
+
+/** Every problem found in a config, one a line, each with its place in the file. */
+export class ConfigError extends Error {
+  override name = 'ConfigError';
+
+  constructor(readonly problems: string[]) {
+    super(problems.join('\n'));
+  }
+}
+
+/** A YAML file that remembers where its values stand, and collects what is wrong with them. */
+export class ConfigFile {
+  readonly folder: string;
+  private readonly document: Document;
+  private readonly lines = new LineCounter();
+  private readonly problems: string[] = [];
+
+  constructor(
+    readonly path: string,
+    private readonly environment: Environment,
+  ) {
+    this.folder = dirname(resolve(path));
+    // Pretty errors quote the line, which may hold a secret.
+    this.document = parseDocument(readText(path), {
+      lineCounter: this.lines,
+      prettyErrors: false,
+      merge: true,
+    });
+    const [error] = this.document.errors;
+    if (error) throw new ConfigError([`${path}:${this.lines.linePos(error.pos[0]).line}: ${error.message}`]);
+    if (!isMap(this.document.contents)) {
+      throw new ConfigError([`${path}:1: expected settings such as "listen: 127.0.0.1:8470"`]);
+    }
+    // The schema decides what is a number. YAML would turn the token 0012 into 12.
+    visit(this.document, {
+      Scalar(_, node) {
+        if (typeof node.value === 'number') node.value = node.source;
+      },
+    });
+  }
+
+  /** The settings, or just some top-level `keys`, with `${NAME}` read from the environment and empty values left out. */
+  values(keys?: string[]): Record<string, unknown> {
+    let all: Record<string, unknown>;
+    try {
+      all = this.document.toJS();
+    } catch (error) {
+      throw new ConfigError([`${this.path}: ${messageOf(error)}`]);
+    }
+    const wanted = Object.entries(all).filter(([key]) => keys?.includes(key) ?? true);
+    const values = this.expandMapping(wanted, []);
+    this.throwIfFlawed();
+    return values;
+  }
+
+  complain(path: KeyPath, problem: string): void {
+    const where = path.length > 0 ? `${path.join('.')}: ` : '';
+    this.problems.push(`${this.path}:${this.lineOf(path)}: ${where}${problem}`);
+  }
+
+  throwIfFlawed(): void {
+    if (this.problems.length > 0) throw new ConfigError([...new Set(this.problems)]);
+  }
+
+  private expand(value: unknown, path: KeyPath): unknown {
+    if (typeof value === 'string') return this.substitute(value, path);
+    if (Array.isArray(value)) {
+      return value.map((item, index) => this.expand(item, [...path, index])).filter((item) => item !== null);
+    }
+    return typeof value === 'object' && value !== null
+      ? this.expandMapping(Object.entries(value), path)
+      : value;
+  }
+
+  private expandMapping(entries: [string, unknown][], path: KeyPath): Record<string, unknown> {
+    const given = entries.filter(([, value]) => value !== null);
+    return Object.fromEntries(given.map(([key, value]) => [key, this.expand(value, [...path, key])]));
+  }
+
+  private substitute(text: string, path: KeyPath): string {
+    return text.replace(/\$(\$?)\{(\w+)\}/g, (_, escaped: string, name: string) => {
+      if (escaped) return `\${${name}}`;
+      const value = this.environment[name];
+      if (value === undefined) this.complain(path, `the environment variable ${name} is not set`);
+      return value ?? '';
+    });
+  }
+
+  /** The line of the key at `path`, or of the nearest one above it that exists. */
+  private lineOf(path: KeyPath): number {
+    if (path.length === 0) return 1;
+    const parent = this.document.getIn(path.slice(0, -1), true);
+    const node = isMap(parent)
+      ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
+      : this.document.getIn(path, true);
+    return isNode(node) && node.range
+      ? this.lines.linePos(node.range[0]).line
+      : this.lineOf(path.slice(0, -1));
+  }
+}
+
+function readText(path: string): string {
+  try {
+    return decodeText(readFileSync(path));
+  } catch (error) {
+    const isMissing = (error as NodeJS.ErrnoException).code === 'ENOENT';
+    const problem = isMissing ? 'no such file; "sexton init" writes one' : messageOf(error);
+    throw new ConfigError([`${path}: ${problem}`]);
+  }
+}

@@ -1,0 +1,131 @@
+import type { TObject } from 'typebox';
+import type { HandlerType } from '../contracts/handler.js';
+import { Section } from '../contracts/settings.js';
+import type { SourceType } from '../contracts/source.js';
+import type { SystemType } from '../contracts/system.js';
+import { quote } from '../model/errors.js';
+import { OPERATOR } from '../model/events.js';
+import { parseHostName } from '../model/names.js';
+import { ConfigFile, type Environment } from './file.js';
+import {
+  HandlerSchema,
+  type HandlerSettings,
+  RootSchema,
+  type RootSettings,
+  SourceSchema,
+  type SourceSettings,
+  SystemSchema,
+  type SystemSettings,
+} from './schema.js';
+import { Validator } from './validator.js';
+
+/** The types that a config may name. */
+export interface Catalog {
+  systems: SystemType[];
+  sources: SourceType[];
+  handlers: HandlerType[];
+}
+
+export interface Entry<Kind, Settings> {
+  name: string;
+  kind: Kind;
+  settings: Settings;
+}
+
+export interface Config extends Omit<RootSettings, keyof Catalog> {
+  systems: Entry<SystemType, SystemSettings>[];
+  sources: Entry<SourceType, SourceSettings>[];
+  handlers: Entry<HandlerType, HandlerSettings>[];
+  /** Every secret in it, so that logs can be kept free of them. */
+  secrets: string[];
+}
+
+/** These names become parts of URLs and Redis keys. */
+const ENTRY_NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;
+
+/** Throws a `ConfigError` that lists all that is wrong, by line. */
+export function loadConfig(path: string, catalog: Catalog, environment: Environment = process.env): Config {
+  const file = new ConfigFile(path, environment);
+  const validator = new Validator(file);
+  const values = file.values();
+  validator.accepts(RootSchema, values, []);
+  file.throwIfFlawed();
+  const root = values as RootSettings;
+
+  function entries<Kind extends { type: string; schema: TObject }, Settings>(
+    section: keyof Catalog,
+    kinds: Kind[],
+    common: TObject,
+  ): Entry<Kind, Settings>[] {
+    return Object.entries(root[section]).flatMap(([name, settings]) => {
+      if (!ENTRY_NAME.test(name))
+        file.complain([section, name], 'a name may hold letters, digits, ".", "-" and "_"');
+      const kind = kinds.find(({ type }) => type === settings.type);
+      if (!kind) {
+        const known = kinds.map(({ type }) => type).join(', ');
+        file.complain([section, name, 'type'], `${quote(settings.type)} is not one of ${known}`);
+        return [];
+      }
+      validator.accepts(Section({ ...common.properties, ...kind.schema.properties }), settings, [
+        section,
+        name,
+      ]);
+      return [{ name, kind, settings: settings as Settings }];
+    });
+  }
+
+  const config: Config = {
+    ...root,
+    domain: root.domain && parseHostName(root.domain),
+    systems: entries('systems', catalog.systems, SystemSchema),
+    sources: entries('sources', catalog.sources, SourceSchema),
+    handlers: entries('handlers', catalog.handlers, HandlerSchema),
+    secrets: [...validator.secrets, ...passwordsIn(root.redis)],
+  };
+  file.throwIfFlawed();
+  checkSources(config, file);
+  checkHandlers(config, file);
+  file.throwIfFlawed();
+  return config;
+}
+
+function passwordsIn(url: string | undefined): string[] {
+  const password = url && new URL(url).password;
+  return password ? [password] : [];
+}
+
+function checkSources({ sources }: Config, file: ConfigFile): void {
+  for (const { name, kind, settings } of sources) {
+    const flaw = name === OPERATOR ? 'this name is kept for "sexton retire"' : kind.flawIn?.(settings);
+    if (flaw) file.complain(['sources', name], flaw);
+  }
+}
+
+function checkHandlers({ systems, handlers }: Config, file: ConfigFile): void {
+  const leaders = new Map(handlers.map(({ name, settings }) => [name, settings.after]));
+
+  for (const { name, kind, settings } of handlers) {
+    const system = systems.find((candidate) => candidate.name === settings.system);
+    if (!system) {
+      file.complain(['handlers', name, 'system'], `there is no system named ${quote(settings.system)}`);
+    } else if (!kind.systems.includes(system.kind.type)) {
+      const problem = `${system.name} is of type ${system.kind.type}, and ${kind.type} needs ${kind.systems.join(' or ')}`;
+      file.complain(['handlers', name, 'system'], problem);
+    }
+
+    for (const unknown of settings.after.filter((leader) => !leaders.has(leader))) {
+      file.complain(['handlers', name, 'after'], `there is no handler named ${quote(unknown)}`);
+    }
+    if (allLeadersOf(name, leaders).has(name)) {
+      file.complain(['handlers', name, 'after'], 'it would wait for itself');
+    }
+  }
+}
+
+function allLeadersOf(handler: string, leaders: Map<string, string[]>): Set<string> {
+  const found = new Set(leaders.get(handler));
+  for (const leader of found) {
+    for (const next of leaders.get(leader) ?? []) found.add(next);
+  }
+  return found;
+}

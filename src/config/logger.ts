@@ -1,0 +1,31 @@
+import { type DestinationStream, destination, type Logger, pino } from 'pino';
+import pretty from 'pino-pretty';
+import type { Config } from './load.js';
+
+/** Blanking anything shorter would garble ordinary words, and so give it away. */
+const SHORTEST_SECRET = 6;
+
+/** JSON lines, or readable ones on a terminal. No code logs a secret, and this makes sure of it. */
+export function createLogger(
+  { log, secrets }: Pick<Config, 'log' | 'secrets'>,
+  output?: DestinationStream,
+): Logger {
+  const isPretty = log.format === 'pretty' || (log.format === 'auto' && process.stdout.isTTY);
+  const asLogged = secrets
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .map((secret) => JSON.stringify(secret).slice(1, -1));
+
+  return pino(
+    {
+      level: log.level,
+      base: { pid: process.pid },
+      formatters: { level: (level) => ({ level }) },
+      timestamp: pino.stdTimeFunctions.isoTime,
+      hooks: {
+        streamWrite: (line) => asLogged.reduce((text, secret) => text.replaceAll(secret, '[secret]'), line),
+      },
+    },
+    output ??
+      (isPretty ? pretty({ ignore: 'pid', singleLine: true, sync: true }) : destination({ sync: false })),
+  );
+}

@@ -1,0 +1,71 @@
+import { randomBytes } from 'node:crypto';
+import { DEFAULT_LISTEN } from './listen.js';
+
+export interface TsigKey {
+  name: string;
+  algorithm: string;
+  secret: string;
+}
+
+export interface Starter {
+  domain?: string;
+  dns?: { server: string; tsig: TsigKey; zones: string[] };
+}
+
+const EXAMPLE_DNS = {
+  server: '127.0.0.1:53',
+  tsig: { name: 'sexton', algorithm: 'hmac-sha256', secret: '${TSIG_SECRET}' },
+  zones: ['example.test', '2.0.192.in-addr.arpa'],
+};
+
+/** A config that loads as it is. What was not given stands as an example, commented out. */
+export function starterConfig({ domain, dns }: Starter): string {
+  const { server, tsig, zones } = dns ?? EXAMPLE_DNS;
+  const text = JSON.stringify;
+  const token = (): string => text(randomBytes(24).toString('hex'));
+  const off = dns ? '' : '# ';
+
+  return `# This file holds secrets. "\${NAME}" reads one from the environment instead.
+listen: ${DEFAULT_LISTEN}
+dataDir: ./data
+adminToken: ${token()}
+${domain ? `domain: ${text(domain)}` : '# domain: example.test'}
+
+# Plans are shown and nothing is changed. Turning this off replays nothing.
+dryRun: true
+
+# Name patterns, addresses and networks that are never touched.
+protect: []
+# protect: ["ns*.example.test", 192.0.2.0/29]
+
+# When more hosts than this would lose something, the rest wait for an operator.
+brake: {machines: 100, per: 10m}
+
+# POST /hooks/ops, with "Authorization: Bearer TOKEN".
+sources:
+  ops:
+    type: generic
+    token: ${token()}
+
+systems:
+  ${off}bind:
+  ${off}  type: rfc2136
+  ${off}  server: ${text(server)}
+  ${off}  tsig: {name: ${text(tsig.name)}, algorithm: ${text(tsig.algorithm)}, secret: ${text(tsig.secret)}}
+  # salt:
+  #   type: salt
+  #   url: https://salt.example.test:8000
+  #   username: sexton
+  #   password: "\${SALT_PASSWORD}"
+  #   eauth: pam
+
+handlers:
+  ${off}dns:
+  ${off}  type: dns
+  ${off}  system: bind
+  ${off}  zones: [${zones.map((zone) => text(zone)).join(', ')}]
+  # cache:
+  #   type: salt-cache
+  #   system: salt
+`;
+}

@@ -1,0 +1,94 @@
+import { type Request, type Response, Router } from 'express';
+import type { Scope } from '../engine/operator.js';
+import type { EventSummary } from '../engine/reports.js';
+import { InputError, quote } from '../model/errors.js';
+import { type Action, LONGEST_ID } from '../model/events.js';
+import { parseLine } from '../model/text.js';
+import { type Backend, hostIn, settled, sourceNamed } from './backend.js';
+import { sendJson } from './errors.js';
+import type { HookAnswer } from './hooks.js';
+import { allowOnly, parameter, readBody, waitOf } from './request.js';
+
+const LONGEST_REASON = 500;
+
+export interface ActionAnswer {
+  events: EventSummary[];
+}
+
+/** The routes that change something. Each reads all of its parameters before it does. */
+export function actionRoutes(backend: Backend): Router {
+  const { intake, operator, reports } = backend;
+  const router = Router();
+
+  router.post('/events', async (request, response) => {
+    allowOnly(request, ['source', 'wait']);
+    const origin =
+      parameter(request, 'source', (name) => sourceNamed(backend, name)) ?? backend.defaultSource;
+    const wait = waitOf(request);
+    const { announcements, ignored } = origin.source.read(await readBody(request), backend.now());
+    const events = await settled(backend, request, await intake.accept(origin, announcements), wait);
+    sendJson(response, 200, { events, ignored } satisfies HookAnswer);
+  });
+
+  router.delete('/hosts/:name', async (request, response) => {
+    allowOnly(request, ['handler', 'instanceId', 'reason', 'wait']);
+    const wait = waitOf(request);
+    const stored = await intake.retire({
+      name: hostIn(backend, request),
+      handler: parameter(request, 'handler', String),
+      instanceId: parameter(request, 'instanceId', parseInstanceId),
+      reason: reasonOf(request),
+    });
+    sendJson(response, 200, {
+      events: await settled(backend, request, stored, wait),
+      ignored: 0,
+    } satisfies HookAnswer);
+  });
+
+  for (const action of ['release', 'discard', 'retry'] as const) {
+    router.post(`/${action}`, (request, response) => carryOut(action, 'all', request, response));
+    router.post(`/hosts/:name/${action}`, (request, response) =>
+      carryOut(action, { host: hostIn(backend, request) }, request, response),
+    );
+    router.post(`/events/:id/${action}`, (request, response) =>
+      carryOut(action, { event: request.params.id }, request, response),
+    );
+  }
+
+  for (const action of ['pause', 'resume'] as const) {
+    router.post(`/${action}`, async (request, response) => {
+      allowOnly(request, ['reason']);
+      await operator.setPaused(action, reasonOf(request));
+      sendJson(response, 200, await reports.status());
+    });
+  }
+
+  async function carryOut(action: Action, scope: Scope, request: Request, response: Response): Promise<void> {
+    allowOnly(request, ['reason', 'wait', ...(action === 'discard' ? ['pending'] : [])]);
+    const wait = waitOf(request);
+    const pending = parameter(request, 'pending', parseBoolean);
+    const ids = await operator.carryOut({ action, scope, pending, reason: reasonOf(request) });
+    const affected = (await reports.summaries(ids)).filter((event) => event !== undefined);
+    sendJson(response, 200, {
+      events: await settled(backend, request, affected, wait),
+    } satisfies ActionAnswer);
+  }
+
+  return router;
+}
+
+function reasonOf(request: Request): string | undefined {
+  return parameter(request, 'reason', (text) => parseLine(text, LONGEST_REASON)) || undefined;
+}
+
+/** An unset shell variable must not turn one machine into whoever holds the name. */
+function parseInstanceId(text: string): string {
+  const id = parseLine(text, LONGEST_ID);
+  if (id === '') throw new InputError('it is empty');
+  return id;
+}
+
+function parseBoolean(text: string): boolean {
+  if (text !== 'true' && text !== 'false') throw new InputError(`${quote(text)} is not true or false`);
+  return text === 'true';
+}

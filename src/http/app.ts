@@ -1,0 +1,38 @@
+import express, { type Express } from 'express';
+import type { Logger } from 'pino';
+import { api } from './api.js';
+import type { Backend } from './backend.js';
+import { answerErrors, NotFoundError, sendJson } from './errors.js';
+import { receiveHook } from './hooks.js';
+
+export interface Health {
+  /** The handlers whose workers have stopped taking the jobs that wait for them. */
+  stalledHandlers(): string[];
+  /** Throws unless events can be stored. */
+  assertReady(): Promise<void>;
+}
+
+/** Without a backend it answers for its health alone, as a process that only works should. */
+export function createApp(backend: Backend | undefined, health: Health, log: Logger): Express {
+  const app = express().disable('x-powered-by');
+
+  if (backend) app.post('/hooks/:source', receiveHook(backend)).use('/api/v1', api(backend));
+
+  app.get('/healthz', (_request, response) => {
+    const stalled = health.stalledHandlers();
+    const message = `the workers of ${stalled.join(', ')} are idle while jobs wait; restart this process`;
+    if (stalled.length === 0) sendJson(response, 200, { status: 'ok' });
+    else sendJson(response, 503, { error: { code: 'stalled', message } });
+  });
+
+  app.get('/readyz', async (_request, response) => {
+    await health.assertReady();
+    sendJson(response, 200, { status: 'ok' });
+  });
+
+  app.use((request) => {
+    const hint = backend ? '' : '; this process has the role "worker"';
+    throw new NotFoundError(`there is no route ${request.method} ${request.path}${hint}`);
+  });
+  return app.use(answerErrors(log));
+}

@@ -1,0 +1,65 @@
+import { Router } from 'express';
+import { InputError, quote } from '../model/errors.js';
+import { OPEN_STATUSES, type OpenStatus } from '../model/results.js';
+import { type Backend, hostIn, settled } from './backend.js';
+import { NotFoundError, sendJson } from './errors.js';
+import { parameter, waitOf } from './request.js';
+
+const HOSTS_A_PAGE = 1000;
+
+/** The routes that only read. */
+export function reportRoutes(backend: Backend): Router {
+  const { reports } = backend;
+  const router = Router();
+
+  router.get('/status', async (_request, response) => {
+    sendJson(response, 200, await reports.status());
+  });
+
+  router.get('/history', async (_request, response) => {
+    sendJson(response, 200, { history: await reports.history() });
+  });
+
+  router.get('/held', async (request, response) => {
+    const statuses = parameter(request, 'status', parseStatuses) ?? ['held', 'failed', 'unresolved'];
+    const limit = parameter(request, 'limit', parseLimit) ?? HOSTS_A_PAGE;
+    sendJson(response, 200, await reports.openWork(statuses, limit, parameter(request, 'after', String)));
+  });
+
+  router.get('/events/:id', async (request, response) => {
+    const { id } = request.params;
+    const wait = waitOf(request);
+    const [event] = await reports.events([id]);
+    if (!event) throw new NotFoundError(`there is no event ${quote(id)}`);
+    await settled(backend, request, [event], wait);
+    const [latest = event] = wait > 0 ? await reports.events([id]) : [];
+    sendJson(response, 200, latest);
+  });
+
+  router.get('/hosts/:name', async (request, response) => {
+    const name = hostIn(backend, request);
+    const host = await reports.host(name);
+    if (!host) throw new NotFoundError(`sexton has heard nothing of ${name}`);
+    sendJson(response, 200, host);
+  });
+
+  router.get('/hosts/:name/journal', async (request, response) => {
+    sendJson(response, 200, { journal: await reports.journal(hostIn(backend, request)) });
+  });
+
+  return router;
+}
+
+function parseStatuses(text: string): OpenStatus[] {
+  return text.split(',').map((word) => {
+    const status = OPEN_STATUSES.find((open) => open === word.trim());
+    if (!status) throw new InputError(`${quote(word)} is not one of ${OPEN_STATUSES.join(', ')}`);
+    return status;
+  });
+}
+
+function parseLimit(text: string): number {
+  const limit = Number(text);
+  if (Number.isInteger(limit) && limit >= 1 && limit <= HOSTS_A_PAGE) return limit;
+  throw new InputError(`${quote(text)} is not a number from 1 to ${HOSTS_A_PAGE}`);
+}

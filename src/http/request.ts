@@ -1,0 +1,54 @@
+import type { Request } from 'express';
+import { InputError, LimitError, messageOf, quote } from '../model/errors.js';
+import { inField } from '../model/text.js';
+import { formatDuration, HOUR, parseDuration } from '../model/time.js';
+
+export const LARGEST_BODY = 2 * 1024 * 1024;
+
+const LONGEST_WAIT = HOUR;
+
+/** The raw bytes, whatever the content type says. One past the limit is refused without waiting for its end. */
+export function readBody(request: Request): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const tooLarge = (): void => reject(new LimitError('the body is larger than the limit of 2 MB'));
+    if (Number(request.headers['content-length']) > LARGEST_BODY) return tooLarge();
+    const encoding = request.headers['content-encoding'] ?? 'identity';
+    if (encoding !== 'identity')
+      return reject(new InputError(`Content-Encoding ${quote(encoding)} is not supported`));
+
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > LARGEST_BODY) tooLarge();
+      else chunks.push(chunk);
+    });
+    request.on('end', () => resolve(Buffer.concat(chunks)));
+    request.on('error', (error) =>
+      reject(new InputError(`the body did not arrive whole: ${messageOf(error)}`)),
+    );
+  });
+}
+
+export function parameter<T>(request: Request, name: string, parse: (text: string) => T): T | undefined {
+  const value = request.query[name];
+  if (value === undefined) return undefined;
+  if (typeof value !== 'string') throw new InputError(`${name}: it is given more than once`);
+  return inField(name, () => parse(value));
+}
+
+/** Where a misspelt parameter would widen a deletion, as `?handlr=` would, it must not be ignored. */
+export function allowOnly(request: Request, names: string[]): void {
+  const stranger = Object.keys(request.query).find((name) => !names.includes(name));
+  if (stranger === undefined) return;
+  throw new InputError(`${quote(stranger)} is not a parameter here; there are ${names.join(', ')}`);
+}
+
+/** How long `?wait=` asks to block, in milliseconds. */
+export function waitOf(request: Request): number {
+  if (!request.url.includes('?')) return 0;
+  const wait = parameter(request, 'wait', parseDuration) ?? 0;
+  if (wait > LONGEST_WAIT)
+    throw new InputError(`wait: it is longer than the limit of ${formatDuration(LONGEST_WAIT)}`);
+  return wait;
+}

@@ -1,0 +1,96 @@
+import { parseAddress } from '../../model/addresses.js';
+import { InputError, quote } from '../../model/errors.js';
+import { type Announcement, CLAIM_TYPES, type ClaimType, LONGEST_ID } from '../../model/events.js';
+import { parseHostName } from '../../model/names.js';
+import { inField, parseLine } from '../../model/text.js';
+import { formatDuration, formatTime, MINUTE, parseTime } from '../../model/time.js';
+
+/** A death dated ahead would fall on the machine that takes the name in the meantime. */
+const FURTHEST_AHEAD = 15 * MINUTE;
+const MOST_ADDRESSES = 64;
+
+type Fields = Record<string, unknown>;
+
+/** Reads one generic event as its sender meant it, or says which field cannot be read and why. */
+export function readAnnouncement(value: unknown, domain: string | undefined, now: number): Announcement {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) {
+    throw new InputError(
+      `expected an event such as {"type":"instance.destroyed","name":"web1"}, not ${kindOf(value)}`,
+    );
+  }
+  const fields = value as Fields;
+  const optional = <T>(name: string, read: (given: unknown) => T): T | undefined => {
+    const given = fieldOf(fields, name);
+    return isUnknown(given) ? undefined : inField(name, () => read(given));
+  };
+
+  const type = optional('type', readType);
+  if (!type) throw new InputError(`type: it is missing; use one of ${CLAIM_TYPES.join(', ')}`);
+  const name = optional('name', (given) => parseHostName(text(given), domain));
+  const instanceId = optional('instanceId', readId);
+  if (name === undefined && instanceId === undefined) {
+    throw new InputError('name: it is missing or empty, and there is no instanceId either');
+  }
+  return {
+    type,
+    name,
+    instanceId,
+    senderId: optional('id', readId),
+    time: optional('time', (given) => readTime(given, now)),
+    addresses: optional('addresses', readAddresses) ?? [],
+    system: optional('system', readId),
+  };
+}
+
+/** To ignore `instance_id` as an extra field would turn one machine's death into that of whoever has the name. */
+function fieldOf(fields: Fields, name: string): unknown {
+  if (!isUnknown(fields[name])) return fields[name];
+  const isSameName = (key: string): boolean =>
+    key.replace(/[-_\s]/g, '').toLowerCase() === name.toLowerCase();
+  return Object.entries(fields).find(([key, value]) => isSameName(key) && !isUnknown(value))?.[1];
+}
+
+function isUnknown(value: unknown): boolean {
+  return value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
+}
+
+function text(value: unknown): string {
+  if (typeof value === 'string' || typeof value === 'number') return String(value);
+  throw new InputError(`expected text, not ${kindOf(value)}`);
+}
+
+function kindOf(value: unknown): string {
+  if (Array.isArray(value)) return 'a list';
+  return typeof value === 'object' && value !== null ? 'an object' : quote(value);
+}
+
+function readType(value: unknown): ClaimType {
+  const type = CLAIM_TYPES.find((known) => known === text(value).trim().toLowerCase());
+  if (!type) throw new InputError(`${quote(value)} is not one of ${CLAIM_TYPES.join(', ')}`);
+  return type;
+}
+
+function readId(value: unknown): string {
+  if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+    throw new InputError(`${value} has lost digits on the way; send it as a string`);
+  }
+  return parseLine(text(value), LONGEST_ID);
+}
+
+function readTime(value: unknown, now: number): number {
+  const time = parseTime(text(value));
+  if (time <= now + FURTHEST_AHEAD) return time;
+  const limit = `more than ${formatDuration(FURTHEST_AHEAD)} in the future`;
+  throw new InputError(
+    `${quote(value)} is ${limit}; it is now ${formatTime(now)}, and a time with no zone is UTC`,
+  );
+}
+
+function readAddresses(value: unknown): string[] {
+  const items = (Array.isArray(value) ? value : [value]).filter((item) => !isUnknown(item));
+  // `hostname -I` prints them with spaces between.
+  const texts = items.flatMap((item) => text(item).split(/[\s,]+/)).filter((address) => address !== '');
+  if (texts.length > MOST_ADDRESSES)
+    throw new InputError(`there are more than the limit of ${MOST_ADDRESSES}`);
+  return [...new Set(texts.map(parseAddress))];
+}
