@@ -1,6 +1,6 @@
 import { type Claim, type Decision, isDecision, meaningOf } from './events.js';
 import { type HostRecord, receiptsOf, resultOf, settlementOf } from './host.js';
-import { confirmationOf, fold, type Ledger, type Reading } from './ledger/fold.js';
+import { confirmationOf, type Entry, fold, type Ledger, type Reading } from './ledger/fold.js';
 import { deathsOf, type Life, type Machine } from './ledger/machine.js';
 import { bareResult, isOpen, type Result, type Status } from './results.js';
 
@@ -39,8 +39,6 @@ export interface Debtor {
   name: string;
   actsOnBirths: boolean;
 }
-
-type Entry = Reading & { claim: Claim };
 
 /**
  * The next thing that a handler owes, leaving out the claims that it has `visited`.

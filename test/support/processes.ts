@@ -106,3 +106,11 @@ export async function redisServer(...options: string[]) {
     },
   };
 }
+
+/** Shuts down the private Redis of the config in `folder`, if it is running. */
+export async function stopPrivateRedis(folder: string) {
+  const client = new Redis(join(folder, 'data', 'redis.sock'), { retryStrategy: () => null });
+  client.on('error', () => {});
+  await client.shutdown('NOSAVE').catch(() => {});
+  client.disconnect();
+}

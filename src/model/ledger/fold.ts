@@ -2,7 +2,7 @@ import { type Claim, isClaim, isDecision, type LedgerEvent, meaningOf } from '..
 import { matchBirth, replacedBy } from './births.js';
 import { type BirthsNear, doubtAbout, indexBirths, matchDeath } from './deaths.js';
 import { deathsOf, type Life } from './machine.js';
-import { inLedgerOrder } from './order.js';
+import { inLedgerOrder, isRepeat } from './order.js';
 import { Roll } from './roll.js';
 
 /** What one claim turned out to mean, in the light of all the others. */
@@ -13,12 +13,14 @@ export type Reading =
   | { kind: 'doubt'; lives: Life[]; reason: string }
   | { kind: 'inert'; lives: [] };
 
+export type Entry = Reading & { claim: Claim };
+
 export interface Ledger {
   /** Oldest first. */
   lives: Life[];
   holders: Life[];
   /** By claim id, in ledger order. */
-  readings: Map<string, Reading & { claim: Claim }>;
+  readings: Map<string, Entry>;
 }
 
 interface Rulings {
@@ -43,7 +45,13 @@ export function fold(events: readonly LedgerEvent[]): Ledger {
     return readDeath(claim, roll, rulings, birthsNear);
   }
 
-  const readings = new Map(claims.map((claim) => [claim.id, { ...read(claim), claim }]));
+  const readings: Ledger['readings'] = new Map();
+  let previous: Entry | undefined;
+  for (const claim of claims) {
+    const repeated = rulings.discarded.has(claim.id) ? undefined : readRepeat(claim, previous, roll);
+    previous = { ...(repeated ?? read(claim)), claim };
+    readings.set(claim.id, previous);
+  }
   return { lives: roll.lives, holders: roll.holders, readings };
 }
 
@@ -59,6 +67,18 @@ function rulingsIn(events: readonly LedgerEvent[]): Rulings {
     discarded: new Set(discards.flatMap(({ targets }) => targets)),
     confirmed: new Map(decisions.flatMap(({ confirms }) => Object.entries(confirms ?? {}))),
   };
+}
+
+/** A repeat means what its original meant. Matched afresh, it would meet the machines that the original changed. */
+function readRepeat(claim: Claim, original: Entry | undefined, roll: Roll): Reading | undefined {
+  if (!original || !isRepeat(original.claim, claim)) return undefined;
+  if (original.kind === 'birth' && !original.lives[0].suspect) {
+    roll.recordBirth(original.lives[0], claim);
+    return { kind: 'birth', lives: original.lives, replaced: [] };
+  }
+  if (original.kind !== 'death') return undefined;
+  for (const life of original.lives) roll.recordDeath(life, claim);
+  return { kind: 'death', lives: original.lives };
 }
 
 function readBirth(birth: Claim, roll: Roll, { discarded, confirmed }: Rulings): Reading {

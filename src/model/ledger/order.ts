@@ -19,6 +19,11 @@ export function inLedgerOrder(a: Claim, b: Claim): number {
   );
 }
 
+/** One dated statement, delivered twice. The order puts the two side by side. */
+export function isRepeat(a: Claim, b: Claim): boolean {
+  return a.dated && b.dated && a.time === b.time && byContent(a, b) === 0;
+}
+
 function byContent(a: Claim, b: Claim): number {
   return (
     AT_ONE_INSTANT[meaningOf(a)] - AT_ONE_INSTANT[meaningOf(b)] ||
@@ -33,7 +38,7 @@ function vagueness(claim: Claim): number {
 }
 
 function content(claim: Claim): string {
-  return JSON.stringify([claim.instanceId, claim.source, claim.addresses]);
+  return JSON.stringify([claim.instanceId, claim.source, claim.addresses, claim.nameless]);
 }
 
 function compareText(a: string, b: string): number {

@@ -1,0 +1,151 @@
+import { Queue } from 'bullmq';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { SECOND } from '../../src/model/time.js';
+import { gate, startWithNotebooks, throwing } from '../support/notebook.js';
+import { redisServer } from '../support/processes.js';
+import { A, destroyed } from '../support/world.js';
+
+const ADDRESS = '192.0.2.1';
+
+async function startOnOwnRedis(settings = {}, ...options: string[]) {
+  const redis = await redisServer(...options);
+  await redis.start();
+  return { redis, ...(await startWithNotebooks({ redis: redis.url, ...settings })) };
+}
+
+function queueOn(redis) {
+  const queue = new Queue('book', {
+    connection: { host: '127.0.0.1', port: redis.port },
+    prefix: '{sexton}:queue',
+  });
+  onTestFinished(() => queue.close());
+  return queue;
+}
+
+describe('the traps of the queue', () => {
+  it("takes senders' ids that BullMQ would refuse or drop as job ids", async () => {
+    const { sexton, book } = await startWithNotebooks();
+    for (const id of ['a:b', 12345, 'web1.example.test']) {
+      book.write('web1', ADDRESS);
+      await sexton.settle({ ...destroyed({ name: 'web1' }), id });
+      expect(book.read('web1')).toEqual([]);
+    }
+  });
+
+  it("loses no event that arrives while its host's job runs, and flies a host once at a time", async () => {
+    const { sexton, book } = await startWithNotebooks();
+    const stop = gate();
+    book.write('web1', ADDRESS);
+    book.beforeApply = stop.pass;
+    await sexton.post(destroyed(A));
+    await stop.reached;
+
+    const [second] = await sexton.post(destroyed({ name: 'web1', instanceId: 'b' }));
+    await sexton.settle(destroyed({ name: 'later' }));
+    expect(book.calls.filter((call) => call.includes('web1'))).toHaveLength(2);
+    stop.open();
+
+    expect((await sexton.event(second.id, '?wait=30s')).status).toBe('done');
+  });
+
+  it('wakes open work by the timer when every job is lost', async () => {
+    const { sexton, book, redis } = await startOnOwnRedis();
+    const queue = queueOn(redis);
+    await queue.pause();
+    book.write('web1', ADDRESS);
+    const [death] = await sexton.post(destroyed(A));
+    await redis.client.del(await redis.client.keys('{sexton}:queue:*'));
+
+    sexton.advance(10 * SECOND);
+
+    expect((await sexton.event(death.id, '?wait=30s')).status).toBe('done');
+  });
+
+  it('shows workers that are idle with a backlog in health', async () => {
+    const { sexton, redis } = await startOnOwnRedis();
+    const queue = queueOn(redis);
+    await queue.pause();
+    await sexton.post(destroyed(A));
+    const health = async () => (await sexton.request('GET', '/healthz')).body;
+
+    await expect
+      .poll(() => {
+        sexton.advance(20 * SECOND);
+        return health();
+      })
+      .toMatchObject({ error: { code: 'stalled' } });
+
+    await queue.resume();
+    await expect.poll(health).toEqual({ status: 'ok' });
+  });
+
+  it('keeps working after Redis is flushed, and deletes nothing for lost history', async () => {
+    const { sexton, book, redis } = await startOnOwnRedis();
+    const stop = gate();
+    book.write('web1', ADDRESS);
+    book.beforePlan = stop.pass;
+    await sexton.post(destroyed(A));
+    await stop.reached;
+
+    await redis.client.flushall();
+    stop.open();
+    book.beforePlan = () => {
+      book.beforePlan = () => {};
+      throwing(new Error('once, so that only the timer can finish it'))();
+    };
+
+    expect((await sexton.settle(destroyed({ name: 'web2' }))).status).toBe('done');
+    expect(book.read('web1')).toEqual([ADDRESS]);
+  });
+
+  it('keeps every key under one hash tag, and no finished job', async () => {
+    const { sexton, book, redis } = await startOnOwnRedis();
+    book.write('web1', ADDRESS);
+    await sexton.settle({ ...destroyed(A), id: 'one' });
+
+    expect((await redis.client.keys('*')).filter((key) => !key.startsWith('{sexton}:'))).toEqual([]);
+    await expect.poll(() => redis.client.keys('{sexton}:queue:book:[0-9]*')).toEqual([]);
+  });
+});
+
+describe('a Redis that is given by URL', () => {
+  const evicting = ['--maxmemory-policy', 'allkeys-lru'];
+
+  it('is refused if it evicts, unless the operator accepts that', async () => {
+    await expect(startOnOwnRedis({}, ...evicting)).rejects.toThrow(
+      /allkeys-lru.*set maxmemory-policy to noeviction/,
+    );
+
+    const { sexton } = await startOnOwnRedis({ allowEviction: true }, ...evicting);
+    expect(sexton.logs.join('')).toContain('allkeys-lru');
+  });
+
+  it.each([
+    [['--appendonly', 'no'], 'appendonly off'],
+    [['--appendfsync', 'everysec'], 'appendfsync everysec'],
+    [['--rename-command', 'CONFIG', ''], 'cannot be read'],
+  ])('gets a warning with %j', async (options, warning) => {
+    const { sexton } = await startOnOwnRedis({}, ...options);
+    expect(sexton.logs.filter((line) => line.includes('Redis may lose events')).join('')).toContain(warning);
+  });
+
+  it('gets no warning if it syncs every write, and is stamped with the format version', async () => {
+    const { sexton, redis } = await startOnOwnRedis();
+    expect(sexton.logs.join('')).not.toContain('"warn"');
+    expect(await redis.client.hget('{sexton}:control', 'format')).toBe('1');
+  });
+
+  it('is refused if a later release wrote to it', async () => {
+    const { sexton, redis } = await startOnOwnRedis();
+    await redis.client.hset('{sexton}:control', 'format', 99);
+    await expect(sexton.restart()).rejects.toThrow(/format 99/);
+  });
+
+  it('gets 503 for senders when it is out of memory', async () => {
+    const { sexton, redis } = await startOnOwnRedis();
+    await redis.client.config('SET', 'maxmemory', 1);
+
+    expect((await sexton.hook(destroyed(A))).status).toBe(503);
+    expect((await sexton.request('GET', '/readyz')).status).toBe(503);
+  });
+});

@@ -1,0 +1,132 @@
+import { join } from 'node:path';
+import { Redis } from 'ioredis';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { CROWDED } from '../../src/model/surplus.js';
+import { DAY, MINUTE } from '../../src/model/time.js';
+import { startWithNotebooks } from '../support/notebook.js';
+import { A, at, created, destroyed, WEB1 } from '../support/world.js';
+
+const ADDRESS = '192.0.2.1';
+
+function redisOf(sexton) {
+  const client = new Redis(join(sexton.folder, 'data', 'redis.sock'));
+  onTestFinished(() => client.disconnect());
+  return client;
+}
+
+it("takes only a sender's own id, within its source, for a duplicate", async () => {
+  const { sexton } = await startWithNotebooks();
+  const death = { ...destroyed(A), id: 7 };
+  const [first, twin] = await sexton.post([death, death], '?wait=30s');
+
+  expect(twin).toEqual({ ...first, duplicate: true });
+  expect(await sexton.post({ ...death, id: '7' })).toEqual([{ ...first, status: 'done', duplicate: true }]);
+  expect(await sexton.post(death, '', 'other')).toMatchObject([{ duplicate: false }]);
+  expect(await sexton.post(destroyed(A))).toMatchObject([{ duplicate: false }]);
+});
+
+describe('an event with only an id', () => {
+  it('is filed under every name that announced the id, and counts once', async () => {
+    const { sexton, book } = await startWithNotebooks();
+    await sexton.post([created(A, at(0)), created({ ...A, name: 'alias1' }, at(0))], '?wait=30s');
+    for (const name of ['web1', 'alias1']) book.write(name, ADDRESS);
+    await sexton.admin('POST', '/pause');
+    const [death] = await sexton.post(destroyed({ instanceId: 'a' }, at(5)));
+    expect((await sexton.status()).pending).toBe(1);
+
+    await sexton.admin('POST', '/resume');
+
+    expect((await sexton.event(death.id, '?wait=30s')).results).toHaveLength(2);
+    expect([book.read('web1'), book.read('alias1')]).toEqual([[], []]);
+  });
+
+  it("reaches a reused id's next host, though it overtook that host's creation", async () => {
+    const { sexton, book } = await startWithNotebooks();
+    await sexton.post([created(A, at(0)), destroyed(A, at(1))], '?wait=30s');
+    book.write('db1', ADDRESS);
+    await sexton.settle(destroyed({ instanceId: 'a' }, at(9)));
+
+    await sexton.post(created({ ...A, name: 'db1' }, at(5)));
+    await sexton.untilIdle();
+
+    expect(book.read('db1')).toEqual([]);
+  });
+
+  it('stays unresolved while sightings disagree on the name, and can be discarded', async () => {
+    const { sexton } = await startWithNotebooks();
+    await sexton.post(['web1', 'web2'].map((name) => ({ type: 'node.seen', name, instanceId: 'a b/c' })));
+    const [death] = await sexton.post(destroyed({ instanceId: 'a b/c' }));
+    expect((await sexton.admin('GET', '/held')).events).toMatchObject([
+      { id: death.id, status: 'unresolved' },
+    ]);
+
+    await sexton.admin('POST', `/events/${death.id}/discard`);
+
+    expect(await sexton.post(created({ name: 'web1', instanceId: 'a b/c' }), '?wait=30s')).toHaveLength(1);
+    expect(await sexton.event(death.id)).toMatchObject({ name: null, status: 'skipped' });
+    expect((await sexton.status()).unresolved).toBe(0);
+  });
+});
+
+describe('a name that is reused for a long time', () => {
+  const LIVES = 300;
+  const start = Date.now() - DAY;
+  const life = (n: number) => ({ name: 'web1', instanceId: `i-${n}`, addresses: [ADDRESS] });
+  const birthOf = (n: number) => created(life(n), new Date(start + 3 * n * MINUTE).toISOString());
+  const deathOf = (n: number) => destroyed(life(n), new Date(start + (3 * n + 2) * MINUTE).toISOString());
+
+  async function startWithHistory() {
+    const world = await startWithNotebooks({ log: { level: 'warn' } });
+    const redis = redisOf(world.sexton);
+    const atHand = async () => Number(await redis.hget(`{sexton}:host:${WEB1}`, 'n'));
+    const untilTidy = () => expect.poll(atHand).toBeLessThanOrEqual(CROWDED);
+    const ids = [];
+    for (let from = 0; from < LIVES; from += 50) {
+      const events = Array.from({ length: 50 }, (_, n) => [birthOf(from + n), deathOf(from + n)]).flat();
+      ids.push(...(await world.sexton.post(events, '?wait=40s')).map(({ id }) => id));
+      await untilTidy();
+    }
+    world.book.calls.length = 0;
+    return { ...world, redis, ids, untilTidy };
+  }
+
+  it('keeps few events at hand, yet shows all and recognises a straggler of any life', async () => {
+    const { sexton, book, ids, untilTidy } = await startWithHistory();
+    expect((await sexton.host('web1')).machines).toHaveLength(LIVES);
+    expect((await sexton.event(ids[1])).status).toBe('done');
+
+    for (const [straggler, status] of [
+      [deathOf(200), 'done'],
+      [destroyed({ instanceId: 'i-100' }), 'done'],
+      [{ ...deathOf(50), instanceId: null }, 'done'],
+      [birthOf(3), 'skipped'],
+      [created(life(4)), 'held'],
+    ]) {
+      expect((await sexton.settle(straggler)).status).toBe(status);
+      await untilTidy();
+    }
+
+    expect(book.calls).toEqual([]);
+    expect((await sexton.host('web1')).machines.filter(({ retired }) => retired !== null)).toHaveLength(
+      LIVES,
+    );
+  });
+
+  it('leaves nothing in Redis after the retention but the living', async () => {
+    const { sexton, redis, ids } = await startWithHistory();
+    await sexton.settle(created({ name: 'db1', instanceId: 'living' }));
+
+    sexton.advance(91 * DAY);
+
+    const ledgerKeys = async () =>
+      (await redis.keys('*')).filter((key) => !/:(queue|control)/.test(key)).sort();
+    await expect
+      .poll(ledgerKeys)
+      .toEqual([
+        '{sexton}:announced:living',
+        expect.stringContaining(':event:'),
+        '{sexton}:host:db1.example.test',
+      ]);
+    expect((await sexton.request('GET', `/api/v1/events/${ids[0]}`)).status).toBe(404);
+  });
+});
