@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import { messageOf } from '../model/errors.js';
 import { decodeText } from '../model/text.js';
+import { findSyntaxFlaw, normaliseSpace } from './syntax.js';
 
 export const DEFAULT_CONFIG = 'sexton.yaml';
 
@@ -31,17 +32,9 @@ export class ConfigFile {
     private readonly environment: Environment,
   ) {
     this.folder = dirname(resolve(path));
-    // Pretty errors quote the line, which may hold a secret.
-    this.document = parseDocument(readText(path), {
-      lineCounter: this.lines,
-      prettyErrors: false,
-      merge: true,
-    });
-    const [error] = this.document.errors;
-    if (error) throw new ConfigError([`${path}:${this.lines.linePos(error.pos[0]).line}: ${error.message}`]);
-    if (!isMap(this.document.contents)) {
-      throw new ConfigError([`${path}:1: expected settings such as "listen: 127.0.0.1:8470"`]);
-    }
+    this.document = parseDocument(normaliseSpace(readText(path)), { lineCounter: this.lines, merge: true });
+    const flaw = findSyntaxFlaw(this.document);
+    if (flaw) throw new ConfigError([`${path}:${this.lines.linePos(flaw.offset).line}: ${flaw.problem}`]);
     // The schema decides what is a number. YAML would turn the token 0012 into 12.
     visit(this.document, {
       Scalar(_, node) {
@@ -89,12 +82,21 @@ export class ConfigFile {
   }
 
   private substitute(text: string, path: KeyPath): string {
-    return text.replace(/\$(\$?)\{(\w+)\}/g, (_, escaped: string, name: string) => {
+    return text.replace(/\$(\$?)\{([^}]*)\}/g, (_, escaped: string, name: string) => {
       if (escaped) return `\${${name}}`;
-      const value = this.environment[name];
-      if (value === undefined) this.complain(path, `the environment variable ${name} is not set`);
-      return value ?? '';
+      return this.variable(name, path) ?? '';
     });
+  }
+
+  private variable(name: string, path: KeyPath): string | undefined {
+    // Taken as it stands, a shell's `${TOKEN:-default}` would become the token.
+    if (!/^\w+$/.test(name)) {
+      this.complain(path, 'only ${NAME} reads the environment, with no default; write $${ for a plain ${');
+      return undefined;
+    }
+    const value = this.environment[name];
+    if (value === undefined) this.complain(path, `the environment variable ${name} is not set`);
+    return value;
   }
 
   /** The line of the key at `path`, or of the nearest one above it that exists. */

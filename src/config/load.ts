@@ -1,3 +1,4 @@
+import querystring from 'node:querystring';
 import type { TObject } from 'typebox';
 import type { HandlerType } from '../contracts/handler.js';
 import { Section } from '../contracts/settings.js';
@@ -89,9 +90,10 @@ export function loadConfig(path: string, catalog: Catalog, environment: Environm
   return config;
 }
 
+/** As it is written, and as it is sent. */
 function passwordsIn(url: string | undefined): string[] {
   const password = url && new URL(url).password;
-  return password ? [password] : [];
+  return password ? [password, querystring.unescape(password)] : [];
 }
 
 function checkSources({ sources }: Config, file: ConfigFile): void {

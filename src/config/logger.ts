@@ -12,7 +12,10 @@ export function createLogger(
 ): Logger {
   const isPretty = log.format === 'pretty' || (log.format === 'auto' && process.stdout.isTTY);
   const asLogged = secrets
+    .map((secret) => secret.trim())
     .filter((secret) => secret.length >= SHORTEST_SECRET)
+    // Longest first, as one secret may be the start of another.
+    .sort((a, b) => b.length - a.length)
     .map((secret) => JSON.stringify(secret).slice(1, -1));
 
   return pino(

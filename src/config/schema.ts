@@ -1,7 +1,10 @@
 import Type, { type Static } from 'typebox';
 import { Duration, HostName, Parsed, Path, Secret, Section } from '../contracts/settings.js';
 import { parseProtectRule } from '../model/protection.js';
+import { DAY, formatDuration, parseDuration } from '../model/time.js';
 import { DEFAULT_LISTEN, parseListen } from './listen.js';
+
+const LONGEST_PERIOD = 24 * DAY;
 
 function parseRedisUrl(text: string): URL {
   // The message must not repeat the URL, which may hold a password.
@@ -9,6 +12,14 @@ function parseRedisUrl(text: string): URL {
   throw new Error('expected a URL such as redis://host:6379 or rediss://user:password@host:6380/0');
 }
 
+/** Zero would turn the brake off, or make retries spin. A timer cannot be set much further ahead than the longest. */
+function parsePeriod(text: string): number {
+  const period = parseDuration(text);
+  if (period > 0 && period <= LONGEST_PERIOD) return period;
+  throw new Error(`must be more than 0, and at most ${formatDuration(LONGEST_PERIOD)}`);
+}
+
+const Period = Parsed('period', parsePeriod);
 const Listen = Parsed('listen', parseListen);
 const RedisUrl = Parsed('redis-url', parseRedisUrl);
 const ProtectRule = Parsed('protect-rule', parseProtectRule);
@@ -26,14 +37,14 @@ export const RootSchema = Section({
   dryRun: Type.Boolean({ default: false }),
   protect: Type.Array(ProtectRule(), { default: [] }),
   brake: Section(
-    { machines: Type.Integer({ minimum: 0, default: 100 }), per: Duration({ default: '10m' }) },
+    { machines: Type.Integer({ minimum: 0, default: 100 }), per: Period({ default: '10m' }) },
     { default: {} },
   ),
   patience: Duration({ default: '15m' }),
   retry: Section(
     {
-      first: Duration({ default: '1s' }),
-      max: Duration({ default: '30s' }),
+      first: Period({ default: '1s' }),
+      max: Period({ default: '30s' }),
       for: Duration({ default: '24h' }),
     },
     { default: {} },
@@ -64,7 +75,7 @@ export const HandlerSchema = Section({
   system: Type.String(),
   dryRun: Type.Boolean({ default: false }),
   after: Type.Array(Type.String(), { default: [] }),
-  deadline: Duration({ default: '5m' }),
+  deadline: Period({ default: '5m' }),
 });
 
 export type RootSettings = Static<typeof RootSchema>;

@@ -98,6 +98,8 @@ function explain({ keyword, params, message, data, parentSchema }: ErrorObject):
       return [[], `${quote(data)} is not one of ${params.allowedValues.join(', ')}`];
     case 'format':
       return [[], flawInFormat(params.format, String(data)) ?? 'is not valid'];
+    case 'pattern':
+      return [[], `is not in the right form. ${parentSchema?.description ?? `It ${message}`}`];
     case 'minLength':
     case 'minItems':
       return [[], params.limit === 1 ? 'is empty' : String(message)];
