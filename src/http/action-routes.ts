@@ -4,10 +4,10 @@ import type { EventSummary } from '../engine/reports.js';
 import { InputError, quote } from '../model/errors.js';
 import { type Action, LONGEST_ID } from '../model/events.js';
 import { parseLine } from '../model/text.js';
-import { type Backend, hostIn, settled, sourceNamed } from './backend.js';
+import { type Backend, type ConfiguredSource, hostIn, settled } from './backend.js';
 import { sendJson } from './errors.js';
 import type { HookAnswer } from './hooks.js';
-import { allowOnly, parameter, readBody, waitOf } from './request.js';
+import { allowOnly, parameter, readBody, refuseBody, waitOf } from './request.js';
 
 const LONGEST_REASON = 500;
 
@@ -23,7 +23,7 @@ export function actionRoutes(backend: Backend): Router {
   router.post('/events', async (request, response) => {
     allowOnly(request, ['source', 'wait']);
     const origin =
-      parameter(request, 'source', (name) => sourceNamed(backend, name)) ?? backend.defaultSource;
+      parameter(request, 'source', (name) => parseSource(backend, name)) ?? backend.defaultSource;
     const wait = waitOf(request);
     const { announcements, ignored } = origin.source.read(await readBody(request), backend.now());
     const events = await settled(backend, request, await intake.accept(origin, announcements), wait);
@@ -32,6 +32,7 @@ export function actionRoutes(backend: Backend): Router {
 
   router.delete('/hosts/:name', async (request, response) => {
     allowOnly(request, ['handler', 'instanceId', 'reason', 'wait']);
+    await refuseBody(request);
     const wait = waitOf(request);
     const stored = await intake.retire({
       name: hostIn(backend, request),
@@ -58,6 +59,7 @@ export function actionRoutes(backend: Backend): Router {
   for (const action of ['pause', 'resume'] as const) {
     router.post(`/${action}`, async (request, response) => {
       allowOnly(request, ['reason']);
+      await refuseBody(request);
       await operator.setPaused(action, reasonOf(request));
       sendJson(response, 200, await reports.status());
     });
@@ -65,6 +67,7 @@ export function actionRoutes(backend: Backend): Router {
 
   async function carryOut(action: Action, scope: Scope, request: Request, response: Response): Promise<void> {
     allowOnly(request, ['reason', 'wait', ...(action === 'discard' ? ['pending'] : [])]);
+    await refuseBody(request);
     const wait = waitOf(request);
     const pending = parameter(request, 'pending', parseBoolean);
     const ids = await operator.carryOut({ action, scope, pending, reason: reasonOf(request) });
@@ -75,6 +78,13 @@ export function actionRoutes(backend: Backend): Router {
   }
 
   return router;
+}
+
+function parseSource({ sources }: Backend, name: string): ConfiguredSource {
+  const source = sources.get(name);
+  if (source) return source;
+  const known = [...sources.keys()].join(', ') || 'none';
+  throw new InputError(`there is none named ${quote(name)} (configured: ${known})`);
 }
 
 function reasonOf(request: Request): string | undefined {

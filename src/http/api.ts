@@ -9,14 +9,16 @@ import { reportRoutes } from './report-routes.js';
 export function api(backend: Backend): Router {
   const { adminToken } = backend;
   const isAdmin = bearerCheck(adminToken === undefined ? [] : [adminToken]);
-  const refusal =
-    adminToken === undefined
-      ? 'the API is off, as the config has no adminToken'
-      : 'the API needs the adminToken, as "Authorization: Bearer"';
+
+  function refusal(authorization: string | undefined): string {
+    if (adminToken === undefined) return 'the API is off, as the config has no adminToken';
+    if (/^Bearer /i.test(authorization ?? '')) return "the token is not the service's adminToken";
+    return 'the API needs the adminToken, as "Authorization: Bearer"';
+  }
 
   return Router()
-    .use((request, _response, next) => {
-      next(isAdmin(request.headers.authorization) ? undefined : new UnauthorizedError(refusal));
+    .use(({ headers: { authorization } }, _response, next) => {
+      next(isAdmin(authorization) ? undefined : new UnauthorizedError(refusal(authorization)));
     })
     .use(reportRoutes(backend), actionRoutes(backend));
 }

@@ -4,11 +4,9 @@ import type { Intake, Origin } from '../engine/intake.js';
 import type { Operator } from '../engine/operator.js';
 import type { EventSummary, Reports } from '../engine/reports.js';
 import type { Waiting } from '../engine/waiting.js';
-import { quote } from '../model/errors.js';
 import { parseHostName } from '../model/names.js';
 import { inField } from '../model/text.js';
 import type { Clock } from '../model/time.js';
-import { NotFoundError } from './errors.js';
 
 export interface ConfiguredSource extends Origin {
   source: Source;
@@ -26,12 +24,6 @@ export interface Backend {
   reports: Reports;
   operator: Operator;
   now: Clock;
-}
-
-export function sourceNamed({ sources }: Backend, name: string): ConfiguredSource {
-  const source = sources.get(name);
-  if (!source) throw new NotFoundError(`there is no source named ${quote(name)}`);
-  return source;
 }
 
 /** Blocks for as long as `?wait=` asked, or until the caller hangs up. */

@@ -39,7 +39,7 @@ export function reportRoutes(backend: Backend): Router {
   router.get('/hosts/:name', async (request, response) => {
     const name = hostIn(backend, request);
     const host = await reports.host(name);
-    if (!host) throw new NotFoundError(`sexton has heard nothing of ${name}`);
+    if (!host) throw new NotFoundError(`no event has named ${name}`);
     sendJson(response, 200, host);
   });
 

@@ -44,6 +44,13 @@ export function allowOnly(request: Request, names: string[]): void {
   throw new InputError(`${quote(stranger)} is not a parameter here; there are ${names.join(', ')}`);
 }
 
+/** For routes that take parameters alone. To ignore `{"handler":"cache"}` in a body would widen a deletion too. */
+export async function refuseBody(request: Request): Promise<void> {
+  const body = (await readBody(request)).toString().trim();
+  if (body !== '' && body !== '{}')
+    throw new InputError('this route takes no body; put its parameters in the URL');
+}
+
 /** How long `?wait=` asks to block, in milliseconds. */
 export function waitOf(request: Request): number {
   if (!request.url.includes('?')) return 0;

@@ -15,7 +15,9 @@ export async function listen(app: RequestListener, { host, port }: Endpoint): Pr
   // Idle connections outlast a load balancer's usual minute, so that it never reuses one that is closing.
   const server = createServer({ requestTimeout: 60 * SECOND, keepAliveTimeout: 65 * SECOND }, app);
   await once(server.listen({ host, port, backlog: 4096 }), 'listening').catch((error: unknown) => {
-    throw new Error(`cannot listen on ${formatEndpoint({ host, port })}: ${messageOf(error)}`);
+    throw new Error(
+      `cannot listen on ${formatEndpoint({ host, port })}: ${messageOf(error)}; "listen" sets the address`,
+    );
   });
 
   return {

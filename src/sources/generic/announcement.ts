@@ -7,6 +7,8 @@ import { formatDuration, formatTime, MINUTE, parseTime } from '../../model/time.
 
 /** A death dated ahead would fall on the machine that takes the name in the meantime. */
 const FURTHEST_AHEAD = 15 * MINUTE;
+/** Earlier ones are slips, such as 0 for "unknown" or 20260302 for a date, and would miss every machine. */
+const EARLIEST_YEAR = 2000;
 const MOST_ADDRESSES = 64;
 
 type Fields = Record<string, unknown>;
@@ -79,6 +81,11 @@ function readId(value: unknown): string {
 
 function readTime(value: unknown, now: number): number {
   const time = parseTime(text(value));
+  if (time < Date.UTC(EARLIEST_YEAR)) {
+    throw new InputError(
+      `${quote(value)} means ${formatTime(time)}, which is before ${EARLIEST_YEAR}; leave out a time that is unknown`,
+    );
+  }
   if (time <= now + FURTHEST_AHEAD) return time;
   const limit = `more than ${formatDuration(FURTHEST_AHEAD)} in the future`;
   throw new InputError(

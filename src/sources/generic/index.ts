@@ -24,6 +24,7 @@ export const generic: SourceType<typeof schema> = {
 
   flawIn({ token, secrets }) {
     if (token.length + secrets.length === 0) return 'it needs a "token", or "secrets" for signatures';
+    if ([...token, ...secrets].some((secret) => secret.trim() === '')) return 'a token or secret is blank';
     if (secrets.some((secret) => keysOf(secret).length === 0))
       return 'what follows "whsec_" in a secret must be base64';
     return undefined;
