@@ -48,5 +48,8 @@ function reviewConfig({ adminToken, sources, handlers, dryRun }: Config): Findin
     warn('there is no source, so only commands can send events', 'add one under sources');
   if (handlers.length === 0) warn('there is no handler, so nothing is cleaned', 'add a system and a handler');
   if (dryRun) warn('dry run is on, so plans are only shown', 'set "dryRun: false" once they look right');
+  for (const { name } of handlers.filter(({ settings }) => settings.dryRun)) {
+    warn(`the handler ${name} is in dry run`, 'take out its "dryRun" once its plans look right');
+  }
   return findings;
 }

@@ -18,7 +18,8 @@ export function check(program: Command): void {
       const errors = sections
         .flatMap(({ findings }) => findings)
         .filter(({ level }) => level === 'error').length;
-      const verdict = errors === 0 ? 'Ready to serve.' : `${errors} to mend.`;
+      const verdict =
+        errors === 0 ? 'Ready to serve.' : `${errors} ${errors === 1 ? 'error' : 'errors'} to mend.`;
       session.print({ ok: errors === 0, checks: sections }, () => [
         ...sections.flatMap(describeSection),
         '',

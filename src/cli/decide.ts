@@ -43,7 +43,8 @@ function declare(program: Command, action: Action, all: string): Command {
       const answer = await session.client.call<ActionAnswer>('POST', path, call);
       if (answer.events.length > 0) return session.conclude(answer, options);
 
-      session.print(answer, () => [`There is nothing to ${action}.`]);
+      const scope = name ?? options.event;
+      session.print(answer, () => [`There is nothing to ${action}${scope ? ` for ${scope}` : ''}.`]);
       if (!options.all) process.exitCode = EXIT.notDone;
     });
 }

@@ -1,3 +1,4 @@
+import { CommanderError } from 'commander';
 import { ConfigError } from '../config/file.js';
 import { InputError, messageOf } from '../model/errors.js';
 import { overallStatus, type Status } from '../model/results.js';
@@ -15,6 +16,13 @@ export function exitCodeFor(events: { status: Status }[]): number {
 
 /** Prints why a command failed, and gives its exit code. */
 export function reportFailure(error: unknown, asJson: boolean): number {
+  if (error instanceof CommanderError) {
+    if (error.exitCode === 0) return EXIT.done;
+    // No command was given, and the help has been printed.
+    if (error.code === 'commander.help') return EXIT.usage;
+    return reportFailure(new InputError(error.message.replace(/^error: /, '')), asJson);
+  }
+
   const isUsage =
     error instanceof ConfigError ||
     error instanceof InputError ||

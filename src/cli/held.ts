@@ -4,6 +4,8 @@ import type { Client } from './client.js';
 import { describeEvent } from './render.js';
 import { Session } from './session.js';
 
+const EITHER = new Intl.ListFormat('en-GB', { type: 'disjunction' });
+
 export function held(program: Command): void {
   program
     .command('held')
@@ -17,7 +19,9 @@ export function held(program: Command): void {
       const session = new Session(command);
       const events = await fetchAll(session.client, status);
       session.print({ events }, () =>
-        events.length > 0 ? events.flatMap(describeEvent) : [`Nothing is ${status.replaceAll(',', ' or ')}.`],
+        events.length > 0
+          ? events.flatMap(describeEvent)
+          : [`Nothing is ${EITHER.format(status.split(','))}.`],
       );
     });
 }

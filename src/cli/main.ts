@@ -1,9 +1,10 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from 'commander';
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
 import { check } from './check.js';
 import { discard, release, retry } from './decide.js';
 import { emit } from './emit.js';
-import { EXIT, reportFailure } from './exit.js';
+import { reportFailure } from './exit.js';
 import { held } from './held.js';
 import { init } from './init.js';
 import { pause, resume } from './pause.js';
@@ -12,10 +13,16 @@ import { serve } from './serve.js';
 import { show } from './show.js';
 import { status } from './status.js';
 
+// From dist/src/cli, where this file runs.
+const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8'));
+
 const program = new Command('sexton')
   .description('Removes what dead machines leave behind, and reads it back.')
   .option('-c, --config <file>', 'the config file (default: ./sexton.yaml)')
   .option('--json', 'print JSON')
+  .version(version)
+  // Its errors are printed with all others, so that --json has them too.
+  .configureOutput({ outputError: () => {} })
   .configureHelp({ showGlobalOptions: true })
   .addHelpText(
     'after',
@@ -53,6 +60,5 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 try {
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
-  else process.exitCode = reportFailure(error, program.opts().json === true);
+  process.exitCode = reportFailure(error, process.argv.includes('--json'));
 }

@@ -1,9 +1,9 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { DEFAULT_CONFIG } from '../config/file.js';
 import { findRemote } from '../config/remote.js';
 import type { EventReport, EventSummary } from '../engine/reports.js';
-import { messageOf } from '../model/errors.js';
 import { parseHostName } from '../model/names.js';
+import { inField } from '../model/text.js';
 import { MINUTE, parseDuration } from '../model/time.js';
 import { Client } from './client.js';
 import { exitCodeFor } from './exit.js';
@@ -68,7 +68,7 @@ function tally(events: EventSummary[]): string {
 export function withWaitOptions(command: Command): Command {
   const timeout = new Option('--timeout <duration>', 'how long to wait; implies --wait')
     .default(MINUTE, '1m')
-    .argParser(asArgument(parseDuration))
+    .argParser((text) => inField('--timeout', () => parseDuration(text)))
     .implies({ wait: true });
   return command.option('--wait', 'block until the result is verified, and exit by it').addOption(timeout);
 }
@@ -80,14 +80,6 @@ export function waitTime({ wait, timeout }: WaitOptions): number | undefined {
 export const REASON = ['--reason <text>', 'why, for the history'] as const;
 
 /** Refuses a bad name before it becomes part of a URL. The service adds the domain. */
-export const hostArgument = asArgument((text) => parseHostName(text));
-
-function asArgument<T>(parse: (text: string) => T): (text: string) => T {
-  return (text) => {
-    try {
-      return parse(text);
-    } catch (error) {
-      throw new InvalidArgumentError(messageOf(error));
-    }
-  };
+export function hostArgument(text: string): string {
+  return parseHostName(text);
 }
