@@ -1,0 +1,30 @@
+# This file has not been run by a Docker engine. Its npm steps have been, outside a container.
+FROM node:22-bookworm-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json .npmrc ./
+# The `prepare` script builds, and the sources are not here yet.
+RUN npm ci --ignore-scripts
+COPY tsconfig.json ./
+COPY src src
+COPY handlers handlers
+COPY scripts scripts
+RUN npm run build && npm prune --omit=dev --ignore-scripts
+
+# There is no redis-server in the image, so the config must set `redis`.
+FROM node:22-bookworm-slim
+ENV NODE_ENV=production
+COPY --from=build /app/package.json /app/
+COPY --from=build /app/node_modules /app/node_modules
+COPY --from=build /app/dist/src /app/dist/src
+COPY --from=build /app/dist/handlers /app/dist/handlers
+RUN ln -s /app/dist/src/cli/main.js /usr/local/bin/sexton
+
+# Every command finds ./sexton.yaml here.
+WORKDIR /etc/sexton
+# The image's user `node`, by number so that Kubernetes can tell that it is not root.
+USER 1000:1000
+EXPOSE 8470
+HEALTHCHECK --interval=15s --timeout=5s --start-period=15s \
+  CMD ["node", "-e", "fetch('http://127.0.0.1:8470/healthz').then(({ ok }) => process.exit(ok ? 0 : 1))"]
+ENTRYPOINT ["sexton"]
+CMD ["serve"]
