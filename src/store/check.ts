@@ -11,7 +11,12 @@ import { INSTALL_REDIS, REDIS_SERVER } from './private-redis.js';
 
 export async function checkRedisAt(url: string, tolerance: Tolerance): Promise<Finding[]> {
   const { host } = new URL(url);
-  const client = openRedis(url, { retryStrategy: () => null, commandTimeout: 3 * SECOND });
+  // By default, ioredis keeps the process alive for 2 s after it closes a connection that never opened.
+  const client = openRedis(url, {
+    retryStrategy: () => null,
+    commandTimeout: 3 * SECOND,
+    disconnectTimeout: 0,
+  });
   let cause: unknown;
   client.on('error', (error) => {
     cause ??= error;
