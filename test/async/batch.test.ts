@@ -1,0 +1,54 @@
+import { describe, expect, it } from 'vitest';
+import { batched } from '../../src/async/batch.js';
+
+const LIMITS = { size: 10, concurrency: 1 };
+
+describe('batched calls', () => {
+  it('share requests up to the size, and each gets its own answer', async () => {
+    const batches: number[][] = [];
+    const double = batched(
+      async (items: number[]) => {
+        batches.push(items);
+        return items.map((item) => item * 2);
+      },
+      { size: 2, concurrency: 1 },
+    );
+
+    expect(await Promise.all([1, 2, 3].map(double))).toEqual([2, 4, 6]);
+    expect(batches).toEqual([[1, 2], [3]]);
+  });
+
+  it('never join a batch that has started, and gather while it is in flight', async () => {
+    const flights: { items: number[]; land(): void }[] = [];
+    const echo = batched(
+      (items: number[]) =>
+        new Promise<number[]>((resolve) => flights.push({ items, land: () => resolve(items) })),
+      LIMITS,
+    );
+    echo(1);
+    await expect.poll(() => flights).toHaveLength(1);
+    echo(2);
+    await new Promise(setImmediate);
+    echo(3);
+
+    flights[0].land();
+
+    await expect.poll(() => flights.map(({ items }) => items)).toEqual([[1], [2, 3]]);
+  });
+
+  it('fail alone when their answer is an error', async () => {
+    const call = batched(async () => [new Error('no'), 'yes'], LIMITS);
+    expect(await Promise.allSettled([call(1), call(2)])).toMatchObject([
+      { reason: { message: 'no' } },
+      { value: 'yes' },
+    ]);
+  });
+
+  it('fail together when answers are missing, and the next batch still runs', async () => {
+    const call = batched(async () => ['only one'], LIMITS);
+    const failure = { reason: { message: 'a batch of 2 calls got 1 answers' } };
+
+    expect(await Promise.allSettled([call(1), call(2)])).toMatchObject([failure, failure]);
+    expect(await call(3)).toBe('only one');
+  });
+});

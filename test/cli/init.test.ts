@@ -1,0 +1,40 @@
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { loadConfig } from '../../src/config/load.js';
+import { catalog } from '../../src/service.js';
+import { scratchFolder } from '../support/config.js';
+import { runCli } from '../support/processes.js';
+
+describe('sexton init', () => {
+  it('writes a private, complete config from a key file, and never writes over it', async () => {
+    const cwd = scratchFolder();
+    const path = join(cwd, 'sexton.yaml');
+    writeFileSync(join(cwd, 'key'), 'key "k" {\n\talgorithm hmac-sha512;\n\tsecret "c2VjcmV0";\n};\n');
+    const command = 'init --domain Example.Test --dns ns1 --tsig-key key --zone 10.in-addr.arpa';
+
+    expect((await runCli(command.split(' '), { cwd })).code).toBe(0);
+
+    expect(statSync(path).mode & 0o777).toBe(0o600);
+    expect(loadConfig(path, catalog, {})).toMatchObject({
+      dryRun: true,
+      systems: [
+        { settings: { server: 'ns1:53', tsig: { name: 'k', algorithm: 'hmac-sha512', secret: 'c2VjcmV0' } } },
+      ],
+      handlers: [{ settings: { zones: ['example.test', '10.in-addr.arpa'] } }],
+    });
+
+    const written = readFileSync(path, 'utf8');
+    expect(await runCli(['init'], { cwd })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('exists'),
+    });
+    expect(readFileSync(path, 'utf8')).toBe(written);
+  });
+
+  it('writes nothing from half of the DNS options', async () => {
+    const cwd = scratchFolder();
+    expect((await runCli(['init', '--dns', 'ns1'], { cwd })).code).toBe(2);
+    expect(readdirSync(cwd)).toEqual([]);
+  });
+});

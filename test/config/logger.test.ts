@@ -1,0 +1,39 @@
+import { describe, expect, it } from 'vitest';
+import { loadConfig } from '../../src/config/load.js';
+import { createLogger } from '../../src/config/logger.js';
+import { catalog } from '../../src/service.js';
+import { scratchFolder, writeConfig } from '../support/config.js';
+
+function logged(path: string, text: string) {
+  const lines: string[] = [];
+  const config = loadConfig(path, catalog, { SEXTON_TOKEN: 'admin"token\n', TSIG: 'dHNpZy1zZWNyZXQ=' });
+  createLogger(config, { write: (line) => lines.push(line) }).error({ error: `got ${text}.` }, 'it failed');
+  return JSON.parse(lines[0]);
+}
+
+describe('the log', () => {
+  it.each([
+    'admin"token',
+    'ops-token',
+    'whsec_b2xkLXNlY3JldA==',
+    'dHNpZy1zZWNyZXQ=',
+    'salt-password',
+    'redis-password',
+  ])('blanks %s, should an error ever repeat it', (secret) => {
+    expect(logged('test/fixtures/config/full.yaml', secret)).toEqual({
+      level: 'error',
+      time: expect.stringMatching(/Z$/),
+      pid: process.pid,
+      error: 'got [secret].',
+      msg: 'it failed',
+    });
+  });
+
+  it('blanks a Redis password as it is sent, and the whole of a secret that starts with another', () => {
+    const path = writeConfig(scratchFolder(), {
+      adminToken: 'pass@word',
+      redis: 'redis://:pass%40word-2@redis',
+    });
+    expect(logged(path, 'pass@word-2').error).toBe('got [secret].');
+  });
+});
