@@ -5,6 +5,9 @@ import type { Config } from './load.js';
 /** Blanking anything shorter would garble ordinary words, and so give it away. */
 const SHORTEST_SECRET = 6;
 
+/** A write for each line would cost a busy worker a twentieth of its time. */
+const BUFFERED = { sync: false, minLength: 4096, periodicFlush: 50 };
+
 /** JSON lines, or readable ones on a terminal. No code logs a secret, and this makes sure of it. */
 export function createLogger(
   { log, secrets }: Pick<Config, 'log' | 'secrets'>,
@@ -28,7 +31,6 @@ export function createLogger(
         streamWrite: (line) => asLogged.reduce((text, secret) => text.replaceAll(secret, '[secret]'), line),
       },
     },
-    output ??
-      (isPretty ? pretty({ ignore: 'pid', singleLine: true, sync: true }) : destination({ sync: false })),
+    output ?? (isPretty ? pretty({ ignore: 'pid', singleLine: true, sync: true }) : destination(BUFFERED)),
   );
 }

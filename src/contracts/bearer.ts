@@ -1,4 +1,4 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 
 /** Builds a test of an Authorization header against any of `tokens`, in constant time. */
 export function bearerCheck(tokens: string[]): (authorization: string | undefined) => boolean {
@@ -13,5 +13,5 @@ export function bearerCheck(tokens: string[]): (authorization: string | undefine
 
 /** Digests have one length, which `timingSafeEqual` needs and which hides the token's. */
 function digest(token: string): Buffer {
-  return createHash('sha256').update(token).digest();
+  return hash('sha256', token, 'buffer');
 }

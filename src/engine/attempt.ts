@@ -32,7 +32,7 @@ class HandlerFault extends Error {}
 
 /** One try at one task: plan, guards, journal, apply, and plan again until nothing is left to do. */
 export class Attempt {
-  private progress: Progress;
+  private readonly progress: Progress;
   /** The latest plan, for showing. */
   private plan: Pick<Result, 'changes' | 'left'>;
 
@@ -43,7 +43,7 @@ export class Attempt {
   ) {
     const results = task.claims.map((claim) => resultOf(host, claim, setting.running.name));
     const earlier = results.find((result) => result.progress !== undefined) ?? bareResult('pending');
-    this.progress = earlier.progress ?? {};
+    this.progress = earlier.progress ? structuredClone(earlier.progress) : {};
     this.plan = earlier;
   }
 
@@ -115,7 +115,8 @@ export class Attempt {
     };
     const proposal = await this.call(`${running.name}'s plan`, () => running.handler.plan(view, context));
 
-    const progress = { ...this.progress, firstRead: this.progress.firstRead ?? now() };
+    const { progress } = this;
+    progress.firstRead ??= now();
     // Turning dry run off replays nothing, not even what was still waiting. Only a release does.
     const arrivedInDryRun =
       !progress.approved && claims.every(({ dryRun }) => dryRun?.includes(running.name));
@@ -123,16 +124,16 @@ export class Attempt {
       host: this.host.name,
       task: this.task,
       progress,
+      firstRead: progress.firstRead,
       now: now(),
       patience: policy.patience,
       protection: policy.protection,
       dryRun: running.dryRun || arrivedInDryRun,
     });
 
-    this.progress = progress;
     this.plan = { changes: plan.changes.map(toNote), left: plan.left ?? [] };
     if (plan.later === undefined && duty.kind !== 'birth') {
-      this.progress.ceiling ??= plan.changes.filter(({ destructive }) => destructive).map(({ key }) => key);
+      progress.ceiling ??= plan.changes.filter(({ destructive }) => destructive).map(({ key }) => key);
     }
     return plan;
   }
@@ -155,14 +156,12 @@ export class Attempt {
       changes: fresh.map(({ key, summary, old }) => ({ key, summary, old })),
     };
     const arrived = Math.min(...claims.map((claim) => claim.arrived));
-    const isAdmitted = await this.setting.commit(
-      { ...this.open('pending', 'applying'), progress: { ...this.progress, journalled } },
-      {
-        journal: fresh.length > 0 ? entry : undefined,
-        brake: needsBrake(this.task, changes) ? { ...policy.brake, arrived } : undefined,
-      },
-    );
-    if (isAdmitted) this.progress = { ...this.progress, journalled };
+    this.progress.journalled = journalled;
+    const isAdmitted = await this.setting.commit(this.open('pending', 'applying'), {
+      journal: fresh.length > 0 ? entry : undefined,
+      brake: needsBrake(this.task, changes) ? { arrived, ...policy.brake } : undefined,
+    });
+    if (!isAdmitted) this.progress.journalled = earlier;
     return isAdmitted;
   }
 
@@ -188,13 +187,15 @@ export class Attempt {
   private stuck(reason: string): Result {
     const now = this.setting.now();
     const { stuckSince = now, attempts = 0 } = this.progress;
-    this.progress = { ...this.progress, stuckSince, attempts: attempts + 1 };
+    this.progress.stuckSince = stuckSince;
+    this.progress.attempts = attempts + 1;
     if (now - stuckSince < this.setting.policy.retry.for) return this.open('pending', reason);
     return this.open('failed', `gave up after ${formatDuration(now - stuckSince)}: ${reason}`);
   }
 
   private held(reason: string): Result {
-    this.progress = { ...this.progress, stuckSince: undefined, attempts: undefined };
+    this.progress.stuckSince = undefined;
+    this.progress.attempts = undefined;
     return this.open('held', reason);
   }
 

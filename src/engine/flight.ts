@@ -70,7 +70,7 @@ export class Flight {
     const claims = task.claims.map(({ id }) => id);
     const commit: Setting['commit'] = async (result, intent) =>
       (await this.record({ outcome: { claims, result, receipts: [] }, intent })) === 'recorded';
-    return new Attempt(this.snapshot.record, task, { ...this.airfield, commit }).run();
+    return new Attempt(this.snapshot.record, task, { commit, ...this.airfield }).run();
   }
 
   /** Brings the copy of the host up to date with a result that is about to be stored. */

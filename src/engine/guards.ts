@@ -11,7 +11,9 @@ const FRESH_FOR = HOUR;
 export interface Situation {
   host: string;
   task: Task;
-  progress: Progress & { firstRead: number };
+  progress: Progress;
+  /** When the system first gave a plan for this task. */
+  firstRead: number;
   now: number;
   patience: number;
   protection: Protection;
@@ -35,16 +37,16 @@ const ceiling: Guard = (plan, { progress }) => {
   return { ...plan, changes: plan.changes.filter(isAllowed), left: leave(plan, added, why) };
 };
 
-const signsOfLife: Guard = (plan, { progress, now, patience }) => {
+const signsOfLife: Guard = (plan, { progress, firstRead, now, patience }) => {
   if (plan.alive === undefined || plan.changes.length === 0 || progress.approved) return plan;
-  if (now - progress.firstRead < patience) return { ...plan, later: plan.alive };
-  return { ...plan, hold: `${plan.alive}, ${formatDuration(now - progress.firstRead)} after the first look` };
+  if (now - firstRead < patience) return { ...plan, later: plan.alive };
+  return { ...plan, hold: `${plan.alive}, ${formatDuration(now - firstRead)} after the first look` };
 };
 
-const oldDeath: Guard = (plan, { task: { duty }, progress }) => {
+const oldDeath: Guard = (plan, { task: { duty }, firstRead }) => {
   const isByName = plan.changes.some((change) => change.destructive && !change.tied);
-  if (duty.kind === 'birth' || !isByName || !isOld(duty, progress.firstRead)) return plan;
-  const age = formatDuration(progress.firstRead - duty.time);
+  if (duty.kind === 'birth' || !isByName || !isOld(duty, firstRead)) return plan;
+  const age = formatDuration(firstRead - duty.time);
   return { ...plan, hold: `the event was ${age} old, and only the name ties these entries to that machine` };
 };
 

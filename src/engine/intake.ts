@@ -97,12 +97,7 @@ export class Intake {
     const acknowledgements = await Promise.all(
       filings.map((filing, index) => this.acknowledge(filing, claims[index]?.claim)),
     );
-    for (const { id, type, name, instanceId, duplicate } of acknowledgements) {
-      this.log.info(
-        { event: id, type, host: name, instanceId, duplicate, source: claims[0]?.claim.source },
-        'stored',
-      );
-    }
+    this.log.debug({ source: claims[0]?.claim.source, events: acknowledgements }, 'stored');
     return acknowledgements;
   }
 

@@ -1,5 +1,6 @@
 import type { Redis } from 'ioredis';
 import { withDeadline } from '../async/deadline.js';
+import { deferred } from '../async/deferred.js';
 import { SECOND } from '../model/time.js';
 import { openRedis } from '../store/connection.js';
 import { keys } from '../store/keys.js';
@@ -53,10 +54,7 @@ export class Waiting {
 
   /** Gives those that were still pending, after waiting for news of any of them. */
   private async waitOnce(ids: string[], timeout: number): Promise<string[]> {
-    let wakeUp = (): void => {};
-    const news = new Promise<void>((resolve) => {
-      wakeUp = resolve;
-    });
+    const { promise: news, resolve: wakeUp } = deferred();
     const timer = setTimeout(wakeUp, timeout);
     // Listen before looking, or news that comes in between is missed.
     for (const id of ids) this.listeners.set(id, (this.listeners.get(id) ?? new Set()).add(wakeUp));

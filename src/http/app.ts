@@ -1,9 +1,10 @@
-import express, { type Express } from 'express';
+import type { RequestListener } from 'node:http';
+import express, { type ErrorRequestHandler, type Express } from 'express';
 import type { Logger } from 'pino';
 import { api } from './api.js';
 import type { Backend } from './backend.js';
-import { answerErrors, NotFoundError, sendJson } from './errors.js';
-import { receiveHook } from './hooks.js';
+import { answerError, NotFoundError, sendJson } from './errors.js';
+import { hookIn, receiveHook } from './hooks.js';
 
 export interface Health {
   /** The handlers whose workers have stopped taking the jobs that wait for them. */
@@ -13,10 +14,22 @@ export interface Health {
 }
 
 /** Without a backend it answers for its health alone, as a process that only works should. */
-export function createApp(backend: Backend | undefined, health: Health, log: Logger): Express {
-  const app = express().disable('x-powered-by');
+export function createApp(backend: Backend | undefined, health: Health, log: Logger): RequestListener {
+  const routes = createRoutes(backend, health, log);
+  // Hooks go round express, which costs more a request than all the rest of intake.
+  return (request, response) => {
+    const source = hookIn(request);
+    if (!backend || source === undefined) routes(request, response);
+    else
+      receiveHook(backend, source, request, response).catch((error) =>
+        answerError(error, request, response, log),
+      );
+  };
+}
 
-  if (backend) app.post('/hooks/:source', receiveHook(backend)).use('/api/v1', api(backend));
+function createRoutes(backend: Backend | undefined, health: Health, log: Logger): Express {
+  const app = express().disable('x-powered-by');
+  if (backend) app.use('/api/v1', api(backend));
 
   app.get('/healthz', (_request, response) => {
     const stalled = health.stalledHandlers();
@@ -34,5 +47,7 @@ export function createApp(backend: Backend | undefined, health: Health, log: Log
     const hint = backend ? '' : '; this process has the role "worker"';
     throw new NotFoundError(`there is no route ${request.method} ${request.path}${hint}`);
   });
-  return app.use(answerErrors(log));
+  const onError: ErrorRequestHandler = (error, request, response, _next) =>
+    answerError(error, request, response, log);
+  return app.use(onError);
 }

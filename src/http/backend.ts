@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import type { Request } from 'express';
 import type { Source } from '../contracts/source.js';
 import type { Intake, Origin } from '../engine/intake.js';
@@ -29,7 +30,7 @@ export interface Backend {
 /** Blocks for as long as `?wait=` asked, or until the caller hangs up. */
 export function settled<T extends EventSummary>(
   { waiting }: Backend,
-  request: Request,
+  request: IncomingMessage,
   events: T[],
   wait: number,
 ): Promise<T[]> {

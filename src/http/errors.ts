@@ -1,7 +1,7 @@
-import type { ErrorRequestHandler, Response } from 'express';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { UnauthorizedError } from '../contracts/source.js';
-import { InputError, LimitError } from '../model/errors.js';
+import { InputError, LimitError, messageOf } from '../model/errors.js';
 import { StoreUnavailableError } from '../store/connection.js';
 
 export class NotFoundError extends Error {
@@ -32,9 +32,8 @@ function refusalFor(error: unknown): Refusal | undefined {
   return undefined;
 }
 
-/** `res.json` spends more on charsets and ETags than the rest of a hook's answer costs. */
 export function sendJson(
-  response: Response,
+  response: ServerResponse,
   status: number,
   body: unknown,
   headers?: Record<string, string>,
@@ -48,15 +47,18 @@ export function sendJson(
   response.end(text);
 }
 
-export function answerErrors(log: Logger): ErrorRequestHandler {
-  return (error: Error, request, response, _next) => {
-    const refusal = refusalFor(error);
-    const { method, path } = request;
-    if (refusal) log.warn({ method, path, status: refusal.status, reason: error.message }, 'request refused');
-    else log.error({ method, path, err: error }, 'request failed');
+export function answerError(
+  error: unknown,
+  request: IncomingMessage,
+  response: ServerResponse,
+  log: Logger,
+): void {
+  const refusal = refusalFor(error);
+  const where = { method: request.method, path: request.url?.split('?', 1)[0] };
+  if (refusal) log.warn({ ...where, status: refusal.status, reason: messageOf(error) }, 'request refused');
+  else log.error({ ...where, err: error }, 'request failed');
 
-    const { status, code, headers } = refusal ?? { status: 500, code: 'internal' };
-    const message = refusal ? error.message : 'sexton failed; its log has the cause';
-    sendJson(response, status, { error: { code, message } } satisfies ErrorBody, headers);
-  };
+  const { status, code, headers } = refusal ?? { status: 500, code: 'internal' };
+  const message = refusal ? messageOf(error) : 'sexton failed; its log has the cause';
+  sendJson(response, status, { error: { code, message } } satisfies ErrorBody, headers);
 }

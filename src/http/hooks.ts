@@ -1,4 +1,4 @@
-import type { RequestHandler } from 'express';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Acknowledgement } from '../engine/intake.js';
 import { quote } from '../model/errors.js';
 import { type Backend, settled } from './backend.js';
@@ -10,19 +10,27 @@ export interface HookAnswer {
   ignored: number;
 }
 
-/** Verify, translate, store, and only then answer. */
-export function receiveHook(backend: Backend): RequestHandler<{ source: string }> {
-  return async (request, response) => {
-    const origin = backend.sources.get(request.params.source);
-    if (!origin) throw new NotFoundError(`there is no source named ${quote(request.params.source)}`);
-    const delivery = { headers: request.headers, body: () => readBody(request), now: backend.now() };
-    const { announcements, ignored } = await origin.source.receive(delivery);
-    const wait = waitOf(request);
+const HOOK_PATH = /^\/hooks\/([^/?]+)\/?(?:\?|$)/;
 
-    const stored = await backend.intake.accept(origin, announcements);
-    sendJson(response, 200, {
-      events: await settled(backend, request, stored, wait),
-      ignored,
-    } satisfies HookAnswer);
-  };
+/** The name of the source that a request is for, if it is a hook. */
+export function hookIn({ method, url = '' }: IncomingMessage): string | undefined {
+  return method === 'POST' ? HOOK_PATH.exec(url)?.[1] : undefined;
+}
+
+/** Verify, translate, store, and only then answer. */
+export async function receiveHook(
+  backend: Backend,
+  name: string,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const origin = backend.sources.get(name);
+  if (!origin) throw new NotFoundError(`there is no source named ${quote(name)}`);
+  const delivery = { headers: request.headers, body: () => readBody(request), now: backend.now() };
+  const { announcements, ignored } = await origin.source.receive(delivery);
+  const wait = waitOf(request);
+
+  const stored = await backend.intake.accept(origin, announcements);
+  const events = await settled(backend, request, stored, wait);
+  sendJson(response, 200, { events, ignored } satisfies HookAnswer);
 }

@@ -1,4 +1,4 @@
-import type { Request } from 'express';
+import type { IncomingMessage } from 'node:http';
 import { InputError, LimitError, messageOf, quote } from '../model/errors.js';
 import { inField } from '../model/text.js';
 import { formatDuration, HOUR, parseDuration } from '../model/time.js';
@@ -8,7 +8,7 @@ export const LARGEST_BODY = 2 * 1024 * 1024;
 const LONGEST_WAIT = HOUR;
 
 /** The raw bytes, whatever the content type says. One past the limit is refused without waiting for its end. */
-export function readBody(request: Request): Promise<Buffer> {
+export function readBody(request: IncomingMessage): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const tooLarge = (): void => reject(new LimitError('the body is larger than the limit of 2 MB'));
     if (Number(request.headers['content-length']) > LARGEST_BODY) return tooLarge();
@@ -30,30 +30,37 @@ export function readBody(request: Request): Promise<Buffer> {
   });
 }
 
-export function parameter<T>(request: Request, name: string, parse: (text: string) => T): T | undefined {
-  const value = request.query[name];
+function queryOf({ url = '' }: IncomingMessage): URLSearchParams {
+  return new URLSearchParams(url.includes('?') ? url.slice(url.indexOf('?')) : undefined);
+}
+
+export function parameter<T>(
+  request: IncomingMessage,
+  name: string,
+  parse: (text: string) => T,
+): T | undefined {
+  const [value, ...more] = queryOf(request).getAll(name);
   if (value === undefined) return undefined;
-  if (typeof value !== 'string') throw new InputError(`${name}: it is given more than once`);
+  if (more.length > 0) throw new InputError(`${name}: it is given more than once`);
   return inField(name, () => parse(value));
 }
 
 /** Where a misspelt parameter would widen a deletion, as `?handlr=` would, it must not be ignored. */
-export function allowOnly(request: Request, names: string[]): void {
-  const stranger = Object.keys(request.query).find((name) => !names.includes(name));
+export function allowOnly(request: IncomingMessage, names: string[]): void {
+  const stranger = [...queryOf(request).keys()].find((name) => !names.includes(name));
   if (stranger === undefined) return;
   throw new InputError(`${quote(stranger)} is not a parameter here; there are ${names.join(', ')}`);
 }
 
 /** For routes that take parameters alone. To ignore `{"handler":"cache"}` in a body would widen a deletion too. */
-export async function refuseBody(request: Request): Promise<void> {
+export async function refuseBody(request: IncomingMessage): Promise<void> {
   const body = (await readBody(request)).toString().trim();
   if (body !== '' && body !== '{}')
     throw new InputError('this route takes no body; put its parameters in the URL');
 }
 
 /** How long `?wait=` asks to block, in milliseconds. */
-export function waitOf(request: Request): number {
-  if (!request.url.includes('?')) return 0;
+export function waitOf(request: IncomingMessage): number {
   const wait = parameter(request, 'wait', parseDuration) ?? 0;
   if (wait > LONGEST_WAIT)
     throw new InputError(`wait: it is longer than the limit of ${formatDuration(LONGEST_WAIT)}`);

@@ -69,7 +69,7 @@ export class Flights {
   async begin(handler: string, host: string): Promise<(Snapshot & { lease: Lease }) | undefined> {
     const lease = { handler, host, token: randomUUID() };
     const fields = await this.beginOne(lease);
-    return fields ? { ...toSnapshot(lease, fields), lease } : undefined;
+    return fields ? { lease, ...toSnapshot(lease, fields) } : undefined;
   }
 
   async reread(lease: Lease): Promise<Snapshot> {
@@ -114,7 +114,9 @@ function toSnapshot({ handler, host }: Lease, flat: string[]): Snapshot {
 
 function encodeWrite({ lease, version, step: { outcome, followers = [], intent, land } }: Write): object {
   return {
-    ...lease,
+    handler: lease.handler,
+    host: lease.host,
+    token: lease.token,
     version,
     claims: outcome?.claims ?? [],
     receipts: outcome?.receipts ?? [],

@@ -50,7 +50,7 @@ export class Hosts {
   /** Stores one request's claims, all or none. */
   readonly append = batched((requests: NewClaim[][]) => this.appendAll(requests), {
     size: 128,
-    concurrency: 1,
+    concurrency: 2,
   });
 
   /** Stores a decision. Gives nothing, and stores nothing, if the host has changed since it was read. */

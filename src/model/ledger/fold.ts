@@ -49,7 +49,7 @@ export function fold(events: readonly LedgerEvent[]): Ledger {
   let previous: Entry | undefined;
   for (const claim of claims) {
     const repeated = rulings.discarded.has(claim.id) ? undefined : readRepeat(claim, previous, roll);
-    previous = { ...(repeated ?? read(claim)), claim };
+    previous = { claim, ...(repeated ?? read(claim)) };
     readings.set(claim.id, previous);
   }
   return { lives: roll.lives, holders: roll.holders, readings };

@@ -11,8 +11,6 @@ const FURTHEST_AHEAD = 15 * MINUTE;
 const EARLIEST_YEAR = 2000;
 const MOST_ADDRESSES = 64;
 
-type Fields = Record<string, unknown>;
-
 /** Reads one generic event as its sender meant it, or says which field cannot be read and why. */
 export function readAnnouncement(value: unknown, domain: string | undefined, now: number): Announcement {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) {
@@ -20,10 +18,10 @@ export function readAnnouncement(value: unknown, domain: string | undefined, now
       `expected an event such as {"type":"instance.destroyed","name":"web1"}, not ${kindOf(value)}`,
     );
   }
-  const fields = value as Fields;
+  const fields = fieldsOf(value);
   const optional = <T>(name: string, read: (given: unknown) => T): T | undefined => {
-    const given = fieldOf(fields, name);
-    return isUnknown(given) ? undefined : inField(name, () => read(given));
+    const given = fields.get(name) ?? fields.get(name.toLowerCase());
+    return given === undefined ? undefined : inField(name, () => read(given));
   };
 
   const type = optional('type', readType);
@@ -44,12 +42,18 @@ export function readAnnouncement(value: unknown, domain: string | undefined, now
   };
 }
 
-/** To ignore `instance_id` as an extra field would turn one machine's death into that of whoever has the name. */
-function fieldOf(fields: Fields, name: string): unknown {
-  if (!isUnknown(fields[name])) return fields[name];
-  const isSameName = (key: string): boolean =>
-    key.replace(/[-_\s]/g, '').toLowerCase() === name.toLowerCase();
-  return Object.entries(fields).find(([key, value]) => isSameName(key) && !isUnknown(value))?.[1];
+/**
+ * The fields that have a value, under their own name and also in plain lower case. To ignore `instance_id` as an
+ * extra field would turn one machine's death into that of whoever has the name.
+ */
+function fieldsOf(event: object): Map<string, unknown> {
+  const fields = new Map<string, unknown>();
+  for (const [key, value] of Object.entries(event).filter(([, value]) => !isUnknown(value))) {
+    const plain = key.replace(/[-_\s]/g, '').toLowerCase();
+    if (!fields.has(plain)) fields.set(plain, value);
+    fields.set(key, value);
+  }
+  return fields;
 }
 
 function isUnknown(value: unknown): boolean {

@@ -29,19 +29,19 @@ end
 
 local function file(host, claim, json, wakes)
   recall(host, claim)
-  if redis.call('HEXISTS', key('host', host), 'e:' .. claim.id) == 1 then return end
-  addEvent(host, claim.id, json)
+  -- Only a claim with no name can come to a host twice.
+  if claim.nameless and redis.call('HEXISTS', key('host', host), 'e:' .. claim.id) == 1 then return end
   local statuses = {}
   for _, handler in ipairs(claim.handlers) do
     statuses[handler] = 'pending'
     owe(handler, host, wakes)
   end
-  setStatuses(host, claim.id, statuses)
+  addEvent(host, claim.id, json, statuses)
 end
 
 local function fileNameless(hosts, claim, json, wakes)
   for _, host in ipairs(hosts) do file(host, claim, json, wakes) end
-  redis.call('SET', key('nameless', claim.instanceId), json, 'PX', input.senderIdsFor)
+  redis.call('SET', key('nameless', claim.instanceId), json, 'PX', whole(input.senderIdsFor))
 end
 
 local function namesOf(instanceId)
@@ -70,6 +70,7 @@ end
 local function learnName(item, claim, wakes)
   local isSighting = claim.type == 'node.seen'
   if redis.call('SADD', key(isSighting and 'sighted' or 'announced', claim.instanceId), item.name) == 0 then return end
+  if redis.call('EXISTS', key('nameless', claim.instanceId), key('host', item.waitingRoom)) == 0 then return end
 
   -- An id-only event that went to the id's earlier host may have overtaken this announcement.
   local overtaker = not isSighting and redis.call('GET', key('nameless', claim.instanceId))
@@ -78,15 +79,13 @@ local function learnName(item, claim, wakes)
     if claim.time <= earlier.time then file(item.name, earlier, overtaker, wakes) end
   end
 
-  if redis.call('EXISTS', key('host', item.waitingRoom)) == 1 then
-    local hosts = namesOf(claim.instanceId)
-    if #hosts > 0 then emptyWaitingRoom(item.waitingRoom, hosts, wakes) end
-  end
+  local hosts = namesOf(claim.instanceId)
+  if #hosts > 0 then emptyWaitingRoom(item.waitingRoom, hosts, wakes) end
 end
 
 local function store(item, wakes)
   local claim = cjson.decode(item.json)
-  if item.senderKey then redis.call('SET', key('seen', item.senderKey), claim.id, 'PX', input.senderIdsFor) end
+  if item.senderKey then redis.call('SET', key('seen', item.senderKey), claim.id, 'PX', whole(input.senderIdsFor)) end
 
   if item.name then
     file(item.name, claim, item.json, wakes)
@@ -99,8 +98,7 @@ local function store(item, wakes)
     fileNameless(hosts, claim, item.json, wakes)
     return { claim.id, hosts, 0 }
   end
-  addEvent(item.waitingRoom, claim.id, item.json)
-  setStatuses(item.waitingRoom, claim.id, { ['*'] = 'unresolved' })
+  addEvent(item.waitingRoom, claim.id, item.json, { ['*'] = 'unresolved' })
   return { claim.id, { item.waitingRoom }, 0 }
 end
 

@@ -14,8 +14,8 @@ local function begin(flight)
 
   -- Dropping the wake-up of a busy host is safe: its flight cannot end on an outdated version.
   local lease = key('flight', flight.handler .. ':' .. flight.host)
-  if not redis.call('SET', lease, flight.token, 'NX', 'PX', input.lease) then return false end
-  redis.call('ZADD', due, input.now + input.lease, flight.host)
+  if not redis.call('SET', lease, flight.token, 'NX', 'PX', whole(input.lease)) then return false end
+  redis.call('ZADD', due, whole(input.now + input.lease), flight.host)
   return redis.call('HGETALL', key('host', flight.host))
 end
 

@@ -30,24 +30,40 @@ local function key(kind, name)
   return prefix .. kind .. ':' .. name
 end
 
-local function split(list)
+local function split(text)
   local words = {}
-  for word in string.gmatch(list or '', '%S+') do words[#words + 1] = word end
+  for word in string.gmatch(text or '', '%S+') do words[#words + 1] = word end
   return words
 end
 
-local function without(list, unwanted)
+local function without(text, unwanted)
+  if text == unwanted then return '' end
   local kept = {}
-  for _, word in ipairs(split(list)) do
+  for _, word in ipairs(split(text)) do
     if word ~= unwanted then kept[#kept + 1] = word end
   end
   return table.concat(kept, ' ')
 end
 
-local function with(list, word)
-  if not list then return word end
-  local others = without(list, word)
+local function with(text, word)
+  local others = without(text, word)
   return others == '' and word or others .. ' ' .. word
+end
+
+-- Redis formats a Lua number as a float, which is slow.
+local function whole(number)
+  return string.format('%d', number)
+end
+
+local function list(index, event, host)
+  if redis.call('HSETNX', index, event, host) == 0 then
+    redis.call('HSET', index, event, with(redis.call('HGET', index, event), host))
+  end
+end
+
+local function unlist(index, event, host)
+  local hosts = without(redis.call('HGET', index, event), host)
+  if hosts == '' then redis.call('HDEL', index, event) else redis.call('HSET', index, event, hosts) end
 end
 
 local function unfile(event, host)
@@ -87,11 +103,19 @@ local function indexesOf(open)
   return indexes
 end
 
+local function differs(open, statuses)
+  for handler, status in pairs(statuses) do
+    if open[handler] ~= status then return true end
+  end
+  return false
+end
+
 local noLongerPending = {}
 
 -- Sets some handlers' statuses for an event, and keeps the indexes in step. Gives the handlers that are still open.
 local function setStatuses(host, event, statuses)
   local open = openHandlers(host, event)
+  if not differs(open, statuses) then return open end
   local before = indexesOf(open)
   for handler, status in pairs(statuses) do open[handler] = PRECEDENCE[status] and status or nil end
   local after = indexesOf(open)
@@ -101,13 +125,12 @@ local function setStatuses(host, event, statuses)
 
   for index in pairs(before) do
     if not after[index] then
-      local hosts = without(redis.call('HGET', index, event), host)
-      if hosts == '' then redis.call('HDEL', index, event) else redis.call('HSET', index, event, hosts) end
+      unlist(index, event, host)
       if index == key('status', 'pending') then noLongerPending[#noLongerPending + 1] = event end
     end
   end
   for index in pairs(after) do
-    if not before[index] then redis.call('HSET', index, event, with(redis.call('HGET', index, event), host)) end
+    if not before[index] then list(index, event, host) end
   end
   return open
 end
@@ -119,17 +142,25 @@ end
 
 -- The caller wakes the host through its queue. This is what wakes it should that job be lost.
 local function owe(handler, host, wakes)
-  redis.call('ZADD', key('due', handler), 'LT', input.now + input.grace, host)
+  redis.call('ZADD', key('due', handler), 'LT', whole(input.now + input.grace), host)
   wakes[#wakes + 1] = handler .. ' ' .. host
 end
 
--- Adds an event, which outdates every plan that is being made for the host.
-local function addEvent(host, id, json)
+-- Adds an event, which outdates every plan that is being made for the host. `statuses` are its handlers' first.
+local function addEvent(host, id, json, statuses)
   local record = key('host', host)
-  redis.call('HSET', record, 'e:' .. id, json)
-  redis.call('HINCRBY', record, 'v', 1)
-  redis.call('HINCRBY', record, 'revision', 1)
-  local isCrowded = redis.call('HINCRBY', record, 'n', 1) > input.crowded
-  redis.call('ZADD', prefix .. 'tidy', 'LT', isCrowded and input.now or input.now + input.retention, host)
-  redis.call('SET', key('event', id), with(redis.call('GET', key('event', id)), host))
+  local counts = redis.call('HMGET', record, 'n', 'v', 'revision')
+  local n, v, revision = (counts[1] or 0) + 1, (counts[2] or 0) + 1, (counts[3] or 0) + 1
+  local fields = { 'e:' .. id, json, 'n', whole(n), 'v', whole(v), 'revision', whole(revision) }
+
+  local status = overall(statuses)
+  if status then
+    fields[9], fields[10] = 'o:' .. id, cjson.encode(statuses)
+    list(key('status', status), id, host)
+  end
+  redis.call('HSET', record, unpack(fields))
+  redis.call('ZADD', prefix .. 'tidy', 'LT', whole(n > input.crowded and input.now or input.now + input.retention), host)
+  if not redis.call('SET', key('event', id), host, 'NX') then
+    redis.call('SET', key('event', id), with(redis.call('GET', key('event', id)), host))
+  end
 end

@@ -7,7 +7,7 @@ local function decide(ruling)
   local record = key('host', ruling.host)
   if tonumber(redis.call('HGET', record, 'revision')) ~= ruling.revision then return false end
 
-  addEvent(ruling.host, ruling.id, ruling.json)
+  addEvent(ruling.host, ruling.id, ruling.json, {})
   for _, update in ipairs(ruling.updates) do
     redis.call('HSET', record, 'r:' .. update.claim .. ':' .. update.handler, update.result)
     setStatuses(ruling.host, update.claim, { [update.handler] = update.status })

@@ -5,15 +5,16 @@
 -- Output: for each, {verdict, wakes}; the verdict is recorded, lost, outdated, paused or braked
 
 local admitted = prefix .. 'admitted'
+local paused, tripped, brakeReset = unpack(redis.call('HMGET', control, 'paused', 'tripped', 'brakeReset'))
 
 -- Would one more host at `arrived` put more than `machines` in any stretch of `per`?
 -- Events are not worked on in the order of their arrival, so later stretches count too.
 local function isWindowFull(brake, floor)
   local function countUpTo(last)
-    return redis.call('ZCOUNT', admitted, string.format('(%.0f', math.max(last - brake.per, floor)), last)
+    return redis.call('ZCOUNT', admitted, '(' .. whole(math.max(last - brake.per, floor)), last)
   end
   local reach = brake.arrived + brake.per
-  if redis.call('ZCOUNT', admitted, brake.arrived - brake.per, reach) < brake.machines then return false end
+  if redis.call('ZCOUNT', admitted, whole(brake.arrived - brake.per), whole(reach)) < brake.machines then return false end
   if countUpTo(brake.arrived) >= brake.machines then return true end
   local later = redis.call('ZRANGEBYSCORE', admitted, brake.arrived, reach - 1, 'WITHSCORES')
   for index = 2, #later, 2 do
@@ -25,25 +26,28 @@ end
 local function passesBrake(host, brake)
   local lastAdmitted = tonumber(redis.call('ZSCORE', admitted, host))
   if lastAdmitted and brake.arrived <= lastAdmitted then return true end
-  if redis.call('HEXISTS', control, 'tripped') == 1 then return false end
+  if tripped then return false end
 
   -- Resetting the brake gives new events a clean slate, but not the rest of the burst that tripped it.
-  local reset = tonumber(redis.call('HGET', control, 'brakeReset')) or 0
+  local reset = tonumber(brakeReset) or 0
   local isNew = brake.arrived > reset
   local isCounted = lastAdmitted and brake.arrived - lastAdmitted < brake.per
   if not isCounted and isWindowFull(brake, isNew and reset or 0) then
-    if isNew then redis.call('HSET', control, 'tripped', input.now) end
+    if isNew then
+      tripped = true
+      redis.call('HSET', control, 'tripped', input.now)
+    end
     return false
   end
-  redis.call('ZADD', admitted, brake.arrived, host)
+  redis.call('ZADD', admitted, whole(brake.arrived), host)
   return true
 end
 
 local function writeJournal(host, entry)
   local journal = key('journal', host)
-  redis.call('ZADD', journal, input.now, entry)
-  redis.call('ZREMRANGEBYSCORE', journal, '-inf', input.now - input.retention)
-  redis.call('PEXPIRE', journal, input.retention)
+  redis.call('ZADD', journal, whole(input.now), entry)
+  redis.call('ZREMRANGEBYSCORE', journal, '-inf', whole(input.now - input.retention))
+  redis.call('PEXPIRE', journal, whole(input.retention))
 end
 
 local function writeResults(step, wakes)
@@ -61,7 +65,7 @@ local function writeResults(step, wakes)
   for _, receipt in ipairs(step.receipts) do
     redis.call('HSET', record, 's:' .. receipt .. ':' .. step.handler, step.status)
   end
-  if #step.claims > 0 then redis.call('HINCRBY', record, 'revision', 1) end
+  if #step.claims > 0 then redis.call('HINCRBY', record, 'revision', '1') end
 end
 
 local function record(step, wakes)
@@ -72,7 +76,7 @@ local function record(step, wakes)
   local versions = redis.call('HMGET', key('host', step.host), 'v', 'v:' .. step.handler)
   if (tonumber(versions[1]) or 0) + (tonumber(versions[2]) or 0) ~= step.version then return 'outdated' end
 
-  if step.aboutToApply and redis.call('HEXISTS', control, 'paused') == 1 then
+  if step.aboutToApply and paused then
     redis.call('DEL', lease)
     redis.call('ZADD', due, input.now, step.host)
     return 'paused'

@@ -42,6 +42,7 @@ export class Rfc2136Client implements DnsProvider {
   async edit(zone: string, name: string, edits: Edit[]): Promise<void> {
     const update = encodeEdits(zone, name, edits);
     if (update.updates.length > 0) await this.#update(zone, update);
+    if (edits.every(emptiesItsSet)) this.#zone(zone).reader.expectEmpty(name);
   }
 
   async check(): Promise<Finding[]> {
@@ -89,6 +90,10 @@ export class Rfc2136Client implements DnsProvider {
     this.#zones.set(name, zone);
     return zone;
   }
+}
+
+function emptiesItsSet({ before, remove, add }: Edit): boolean {
+  return add.length === 0 && before.length > 0 && before.every((value) => remove.includes(value));
 }
 
 function attempt(success: string, work: () => Promise<void>): Promise<Finding> {

@@ -1,7 +1,8 @@
+import { batched } from '../../../async/batch.js';
 import { isWithin } from '../../../model/names.js';
 import type { Lookup, RecordSet, RecordType } from '../provider.js';
 import type { Transport } from '../transport/transport.js';
-import type { Reply } from '../wire/message.js';
+import { encodeRecord, type Reply } from '../wire/message.js';
 import { answersAt } from '../wire/values.js';
 import { batchedUpdates, type SendUpdate } from './batches.js';
 import { isFailedPrerequisite, updateFault } from './faults.js';
@@ -10,6 +11,11 @@ import { holdsExactly, requireNameInZone } from './updates.js';
 
 const READS = 3;
 const WILDCARDS_REMEMBERED = 1000;
+const EMPTIED_REMEMBERED = 10_000;
+const SMALLEST_BURST = 8;
+
+/** A type that this many names in a row did not have is no longer queried. The probe proves it absent instead. */
+const RARE_AFTER = 50;
 
 type Answer = Exclude<Lookup, { kind: 'delegated' }>;
 
@@ -18,14 +24,26 @@ type Answer = Exclude<Lookup, { kind: 'delegated' }>;
  * Prerequisites ignore wildcards, so each answer is put to a probe: an UPDATE that has nothing else.
  */
 export class ZoneReader {
+  readonly #transport: Transport;
   readonly #server: string;
   readonly #zone: string;
   readonly #queries: ZoneQueries;
   readonly #probe: SendUpdate;
   /** Answers that proved to be a wildcard's. They only choose which probe goes first: a false one splits its batch. */
   readonly #wildcards = new Set<string>();
+  /** For each type, how many of the latest names with records had none of it. */
+  readonly #misses = new Map<RecordType, number>();
+  readonly #emptied = new Set<string>();
+  readonly #isWorthProbing = batched(
+    async (names: string[]) => {
+      const isWorthIt = names.length >= SMALLEST_BURST && (await this.#failsFalseProbe());
+      return names.map(() => isWorthIt);
+    },
+    { size: Number.POSITIVE_INFINITY, concurrency: 4 },
+  );
 
   constructor(transport: Transport, zone: string) {
+    this.#transport = transport;
     this.#server = transport.server;
     this.#zone = zone;
     this.#queries = new ZoneQueries(transport, zone);
@@ -34,8 +52,13 @@ export class ZoneReader {
 
   async lookUp(name: string, types: RecordType[]): Promise<Lookup> {
     requireNameInZone(name, this.#zone);
+    if (await this.#isEmptyAsExpected(name, types)) return { kind: 'records', sets: [] };
+
+    const wanted = [...new Set(types)];
+    const common = wanted.filter((type) => (this.#misses.get(type) ?? 0) < RARE_AFTER);
     for (let read = 0; read < READS; read++) {
-      const lookup = await this.#read(name, [...new Set(types)]);
+      const lookup = await this.#read(name, wanted, read === 0 && common.length > 0 ? common : wanted);
+      if (lookup?.kind === 'records' && lookup.sets.length > 0) this.#countMisses(wanted, lookup.sets);
       if (lookup) return lookup;
     }
     throw new Error(
@@ -43,14 +66,46 @@ export class ZoneReader {
     );
   }
 
-  /** Undefined if the name changed between query and probe. */
-  async #read(name: string, types: RecordType[]): Promise<Lookup | undefined> {
-    const replies = await this.#ask(name, types);
+  /** Notes that an edit has just taken all that was read at this name, so that it will be read back next. */
+  expectEmpty(name: string): void {
+    if (this.#emptied.size >= EMPTIED_REMEMBERED) this.#emptied.clear();
+    this.#emptied.add(name);
+  }
+
+  /** In a burst, one probe reads back a hundred names. Queries would cost a signed message each. */
+  async #isEmptyAsExpected(name: string, types: RecordType[]): Promise<boolean> {
+    return this.#emptied.delete(name) && (await this.#isWorthProbing(name)) && this.#isEmpty(name, types);
+  }
+
+  /** A server that says OK to every update would pass any probe, so it must first fail one that is false. */
+  async #failsFalseProbe(): Promise<boolean> {
+    const prerequisites = [encodeRecord(this.#zone, 'NONE', 'SOA')];
+    const { rcode } = await this.#transport.overTcp({
+      opcode: 'UPDATE',
+      name: this.#zone,
+      type: 'SOA',
+      prerequisites,
+    });
+    return rcode === 'YXRRSET';
+  }
+
+  #countMisses(types: RecordType[], sets: RecordSet[]): void {
+    for (const type of types) {
+      const isThere = sets.some((set) => set.type === type);
+      this.#misses.set(type, isThere ? 0 : (this.#misses.get(type) ?? 0) + 1);
+    }
+  }
+
+  /** Undefined if the name changed between query and probe, or may have one of the `types` that were not `queried`. */
+  async #read(name: string, types: RecordType[], queried: RecordType[]): Promise<Lookup | undefined> {
+    const replies = await this.#ask(name, queried);
     const child = await this.#queries.delegationOf(name, replies);
     if (child) return { kind: 'delegated', zone: child };
 
-    const answer = answerIn(replies, name, types);
-    if (answer.kind === 'records' && answer.sets.length === 0) return answer;
+    const answer = answerIn(replies, name, queried);
+    if (answer.kind === 'records' && answer.sets.length === 0) {
+      return queried.length === types.length || replies[0]?.rcode === 'NXDOMAIN' ? answer : undefined;
+    }
     // The alias that a DNAME makes is stored nowhere, but it does lead to the name's records.
     if (replies.some((reply) => isRedirected(reply, name))) return answer;
     return this.#prove(name, types, answer);
@@ -65,22 +120,24 @@ export class ZoneReader {
   async #prove(name: string, types: RecordType[], answer: Answer): Promise<Lookup | undefined> {
     const key = JSON.stringify(answer);
     const likelyWildcard = this.#wildcards.has(key);
-    if (!likelyWildcard && (await this.#isStored(name, answer))) return answer;
+    if (!likelyWildcard && (await this.#isStored(name, types, answer))) return answer;
 
     if (await this.#isEmpty(name, types)) {
       if (this.#wildcards.size >= WILDCARDS_REMEMBERED) this.#wildcards.clear();
       this.#wildcards.add(key);
       return { kind: 'records', sets: [] };
     }
-    return likelyWildcard && (await this.#isStored(name, answer)) ? answer : undefined;
+    return likelyWildcard && (await this.#isStored(name, types, answer)) ? answer : undefined;
   }
 
-  #isStored(name: string, answer: Answer): Promise<boolean> {
+  #isStored(name: string, types: RecordType[], answer: Answer): Promise<boolean> {
     return this.#holds(
       name,
       answer.kind === 'alias'
         ? holdsExactly(name, 'CNAME', [answer.target])
-        : answer.sets.flatMap(({ type, values }) => holdsExactly(name, type, values)),
+        : types.flatMap((type) =>
+            holdsExactly(name, type, answer.sets.find((set) => set.type === type)?.values ?? []),
+          ),
     );
   }
 

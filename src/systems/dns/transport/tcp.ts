@@ -1,13 +1,19 @@
 import { connect, type Socket } from 'node:net';
+import { DeadlineError } from '../../../async/deadline.js';
+import { deferred } from '../../../async/deferred.js';
 import type { Endpoint } from '../../../model/addresses.js';
 import { type Reply, uint16 } from '../wire/message.js';
 import { breakdown, type Exchange, silence } from './exchange.js';
 
-/** Gives each message a connection of its own: none goes stale, and batching keeps them few. */
+/** Far below any server's own limit, so that a kept connection does not go stale. */
+const IDLE_TIMEOUT = 500;
+
+/** Carries one message at a time on each connection, and keeps a connection for the next message of a burst. */
 export class TcpChannel {
   readonly #server: Endpoint;
   readonly #timeout: number;
   readonly #sockets = new Set<Socket>();
+  readonly #idle = new Set<Socket>();
 
   constructor(server: Endpoint, timeout: number) {
     this.#server = server;
@@ -15,25 +21,15 @@ export class TcpChannel {
   }
 
   async send(exchange: Exchange): Promise<Reply> {
-    const socket = connect({ ...this.#server, noDelay: true });
-    this.#sockets.add(socket);
-    let timer: NodeJS.Timeout | undefined;
+    const socket = this.#take();
     try {
-      return await new Promise((resolve, reject) => {
-        const fail = (cause: unknown): void => reject(breakdown(this.#server, 'TCP', cause));
-        timer = setTimeout(() => reject(silence(this.#server, 'TCP', this.#timeout)), this.#timeout);
-        socket.on('error', fail).on('end', () => fail('it closed the connection without a reply'));
-        onMessage(socket, (bytes) => {
-          const reply = exchange.read(bytes);
-          if (reply && !reply.truncated) resolve(reply);
-          else fail('what it sent is not a reply to the request');
-        });
-        socket.write(Buffer.concat([uint16(exchange.bytes.length), exchange.bytes]));
-      });
-    } finally {
-      clearTimeout(timer);
-      this.#sockets.delete(socket);
+      const reply = exchange.read(await this.#roundTrip(socket, exchange.bytes));
+      if (!reply || reply.truncated) throw new Error('what it sent is not a reply to the request');
+      this.#idle.add(socket.unref().setTimeout(IDLE_TIMEOUT));
+      return reply;
+    } catch (error) {
       socket.destroy();
+      throw error instanceof DeadlineError ? error : breakdown(this.#server, 'TCP', error);
     }
   }
 
@@ -41,14 +37,43 @@ export class TcpChannel {
   abort(cause: Error): void {
     for (const socket of this.#sockets) socket.destroy(cause);
   }
+
+  #take(): Socket {
+    for (const socket of this.#idle) {
+      this.#idle.delete(socket);
+      if (socket.writable) return socket.ref().setTimeout(0);
+    }
+    const socket = connect({ noDelay: true, ...this.#server });
+    this.#sockets.add(socket);
+    socket.on('timeout', () => socket.destroy()).on('error', () => socket.destroy());
+    return socket.on('close', () => {
+      this.#sockets.delete(socket);
+      this.#idle.delete(socket);
+    });
+  }
+
+  async #roundTrip(socket: Socket, request: Buffer): Promise<Buffer> {
+    const { promise, resolve, reject } = deferred<Buffer>();
+    const timer = setTimeout(() => reject(silence(this.#server, 'TCP', this.#timeout)), this.#timeout);
+    const onData = messageReader(resolve);
+    const onEnd = (): void => reject(new Error('it closed the connection without a reply'));
+    socket.on('data', onData).on('error', reject).on('end', onEnd);
+    socket.write(Buffer.concat([uint16(request.length), request]));
+    try {
+      return await promise;
+    } finally {
+      clearTimeout(timer);
+      socket.off('data', onData).off('error', reject).off('end', onEnd);
+    }
+  }
 }
 
-function onMessage(socket: Socket, listener: (message: Buffer) => void): void {
+function messageReader(listener: (message: Buffer) => void): (chunk: Buffer) => void {
   let received = Buffer.alloc(0);
-  socket.on('data', (chunk) => {
+  return (chunk) => {
     received = Buffer.concat([received, chunk]);
     if (received.length < 2) return;
     const end = 2 + received.readUInt16BE(0);
     if (received.length >= end) listener(received.subarray(2, end));
-  });
+  };
 }

@@ -18,6 +18,9 @@ const RCODES = [
   'NOTZONE',
 ] as const;
 const HEADER_LENGTH = 12;
+/** A record's type, class, TTL and length of data. */
+const FIELDS_LENGTH = 10;
+const NO_DATA = Buffer.alloc(0);
 
 export type WireType = keyof typeof TYPES;
 export type Rcode = (typeof RCODES)[number] | `RCODE${number}`;
@@ -60,7 +63,8 @@ export interface Reply {
 
 export function uint16(...numbers: number[]): Buffer {
   const bytes = Buffer.allocUnsafe(2 * numbers.length);
-  for (const [index, number] of numbers.entries()) bytes.writeUInt16BE(number, 2 * index);
+  let offset = 0;
+  for (const number of numbers) offset = bytes.writeUInt16BE(number, offset);
   return bytes;
 }
 
@@ -68,11 +72,18 @@ export function encodeRecord(
   name: string,
   recordClass: keyof typeof CLASSES,
   type: WireType,
-  data: Buffer = Buffer.alloc(0),
+  data: Buffer = NO_DATA,
   ttl = 0,
 ): Buffer {
-  const fields = uint16(TYPES[type], CLASSES[recordClass], ttl >>> 16, ttl & 0xffff, data.length);
-  return Buffer.concat([encodeName(name), fields, data]);
+  const owner = encodeName(name);
+  const record = Buffer.allocUnsafe(owner.length + FIELDS_LENGTH + data.length);
+  record.set(owner);
+  let offset = record.writeUInt16BE(TYPES[type], owner.length);
+  offset = record.writeUInt16BE(CLASSES[recordClass], offset);
+  offset = record.writeUInt32BE(ttl, offset);
+  offset = record.writeUInt16BE(data.length, offset);
+  record.set(data, offset);
+  return record;
 }
 
 export function encodeRequest(id: number, request: Request): Buffer {
@@ -140,7 +151,7 @@ function read(bytes: Buffer, id: number, request: Request): Reply | undefined {
 
 function readRecord(bytes: Buffer, start: number): ResourceRecord {
   const { name, end: fields } = readName(bytes, start);
-  const dataStart = fields + 10;
+  const dataStart = fields + FIELDS_LENGTH;
   return {
     name,
     type: TYPE_NAMES.get(bytes.readUInt16BE(fields)),

@@ -9,6 +9,10 @@ const POINTER = 0xc0;
 
 export const ROOT = '.';
 
+/** A name is written a dozen times while its host is cleaned. */
+const NAMES_REMEMBERED = 4096;
+const encoded = new Map<string, Buffer>();
+
 export function requirePlainName(name: string): void {
   if (name.length <= LONGEST_NAME && PLAIN_NAME.test(name)) return;
   throw new PermanentError(
@@ -17,8 +21,18 @@ export function requirePlainName(name: string): void {
   );
 }
 
-/** Takes a plain name, or whatever `readName` gave. */
+/** Takes a plain name, or whatever `readName` gave. The bytes are shared, so they must not be changed. */
 export function encodeName(name: string): Buffer {
+  let bytes = encoded.get(name);
+  if (!bytes) {
+    bytes = encodeAfresh(name);
+    if (encoded.size >= NAMES_REMEMBERED) encoded.clear();
+    encoded.set(name, bytes);
+  }
+  return bytes;
+}
+
+function encodeAfresh(name: string): Buffer {
   if (name === ROOT) return Buffer.of(0);
   requirePlainName(name.replace(ESCAPE, '_'));
   let bytes = '';
@@ -47,15 +61,23 @@ export function readName(message: Buffer, start: number): { name: string; end: n
       earliest = offset;
     } else {
       if (length > 63 || labels.length > 127) throw new RangeError('a name is too long');
-      labels.push(escaped(message.toString('latin1', offset + 1, offset + 1 + length)).toLowerCase());
+      labels.push(readLabel(message, offset + 1, length));
       offset += 1 + length;
     }
   }
   return { name: labels.join('.') || ROOT, end: end ?? offset + 1 };
 }
 
-function escaped(label: string): string {
-  return label.replace(/[^\w/-]/g, (byte) => `\\${String(byte.charCodeAt(0)).padStart(3, '0')}`);
+/** How each byte is spelt in a label. */
+const SPELLINGS = Array.from({ length: 256 }, (_, byte) => {
+  const character = String.fromCharCode(byte);
+  return /[\w/-]/.test(character) ? character.toLowerCase() : `\\${String(byte).padStart(3, '0')}`;
+});
+
+function readLabel(message: Buffer, start: number, length: number): string {
+  let label = '';
+  for (let at = start; at < start + length; at++) label += SPELLINGS[message[at] ?? 0];
+  return label;
 }
 
 function unescaped(label: string): string {
