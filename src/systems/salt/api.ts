@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { MINUTE } from '../../model/time.js';
 import { HttpClient, type HttpReply, type HttpSettings } from '../http.js';
 import type { Call } from './calls.js';
@@ -16,12 +17,14 @@ export class SaltApi {
   readonly url: string;
   readonly timeout: number;
   readonly account: Account;
+  readonly #caFile: string | undefined;
   readonly #http: HttpClient;
   readonly #session: Session;
   /** When a new login last failed to mend a denial. */
   #deniedAt = Number.NEGATIVE_INFINITY;
 
   constructor({ url, ca, username, password, eauth, timeout }: ApiSettings) {
+    this.#caFile = ca;
     this.#http = new HttpClient({ url, ca });
     this.#session = new Session(() => this.#logIn(password));
     this.url = this.#http.url;
@@ -29,8 +32,19 @@ export class SaltApi {
     this.account = { username, eauth };
   }
 
-  async connect(): Promise<void> {
-    await this.#session.token();
+  /** The token that calls use now. Logs in if there is none. */
+  token(): Promise<string> {
+    return this.#session.token();
+  }
+
+  /** Discards a token that was refused, and gives the one from the next login. */
+  renew(refused: string): Promise<string> {
+    return this.#session.renew(refused);
+  }
+
+  /** The TLS options for a connection of one's own to `url`. */
+  async trust(): Promise<{ ca?: string }> {
+    return this.#caFile === undefined ? {} : { ca: await readFile(this.#caFile, 'utf8') };
   }
 
   /**

@@ -20,7 +20,7 @@ const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 /** Logs in, and tries each function on an id that no minion has, so that nothing changes. */
 export async function checkMaster(api: SaltApi): Promise<Finding[]> {
   try {
-    await api.connect();
+    await api.token();
   } catch (error) {
     return [findingOf(error)];
   }

@@ -1,12 +1,8 @@
 import type { SaltApi } from './api.js';
 import { exact, finger } from './calls.js';
+import type { Fingerprints, KeyState } from './fingerprints.js';
 import type { Queues } from './queues.js';
 import { asMapping, asWheelResult, unexpected } from './values.js';
-
-export type KeyState = 'accepted' | 'pending' | 'rejected' | 'denied';
-
-/** The fingerprint of each key that the master holds under one id. */
-export type Fingerprints = Partial<Record<KeyState, string>>;
 
 const STATE_OF_FOLDER = new Map<string, KeyState>([
   ['minions', 'accepted'],

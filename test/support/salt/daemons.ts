@@ -41,6 +41,16 @@ export class Daemons {
     throw new Error(`gave up waiting for ${what}\n${lastError}\n${this.#output}`);
   }
 
+  /** Ends the daemons that were started by this command. */
+  async kill(command: string): Promise<void> {
+    for (const child of this.#children.filter(({ spawnfile }) => spawnfile === command)) {
+      this.#children.splice(this.#children.indexOf(child), 1);
+      const exit = isRunning(child) && once(child, 'exit');
+      killGroup(child);
+      await exit;
+    }
+  }
+
   async stop(): Promise<void> {
     process.off('exit', this.#killAll);
     const exits = this.#children.filter(isRunning).map((child) => once(child, 'exit'));

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import type { Call } from '../../../src/systems/salt/calls.js';
+import { stamp } from './fake-bus.js';
 import { type FakeFleet, glob } from './fake-fleet.js';
-import { ACCOUNTS, PASSWORD } from './master.js';
+import { ACCOUNTS, grants, PASSWORD } from './master.js';
 
 export interface Reply {
   status: number;
@@ -15,7 +16,7 @@ export interface Faults {
   down?: boolean;
   /** Requests are taken, and never answered. */
   hang?: boolean;
-  /** `cache.flush` returns true and removes nothing. */
+  /** Calls that remove something report success, and remove nothing. */
   lying?: boolean;
   /** Functions that no account may run. */
   denied?: string[];
@@ -29,11 +30,20 @@ export interface Faults {
   reply?: Reply;
 }
 
+/** Gives the function's value, or a promise of it. Undefined stands for a function that does not exist. */
+export type Implementation = (call: Call) => unknown;
+
 export interface Hold {
   /** Resolves when a call is waiting. It has not run yet. */
   reached: Promise<void>;
   release(): void;
 }
+
+const LIES: Record<string, unknown> = {
+  'cache.flush': true,
+  'key.delete_dict': {},
+  'sexton.purge': { version: 1, failed: {} },
+};
 
 /** rest_cherrypy's logins, rights and envelopes, around a fleet. */
 export class FakeApi {
@@ -43,6 +53,8 @@ export class FakeApi {
   readonly logins: string[] = [];
   readonly #sessions = new Map<string, { user: string; expired: boolean }>();
   readonly #holds = new Map<string, () => Promise<void>>();
+  readonly #defined = new Map<string, Implementation>();
+  #jobs = 0;
 
   constructor(readonly fleet: FakeFleet) {}
 
@@ -55,9 +67,10 @@ export class FakeApi {
     const token = randomBytes(20).toString('hex');
     this.#sessions.set(token, { user: username, expired: false });
     const start = Date.now() / 1000;
+    const perms = this.#permsOf(username);
     return {
       status: 200,
-      body: { return: [{ token, start, expire: start + 43_200, user: username, eauth }] },
+      body: { return: [{ token, start, expire: start + 43_200, user: username, eauth, perms }] },
     };
   }
 
@@ -72,12 +85,22 @@ export class FakeApi {
       const refusal = this.#refuseClient(call) ?? this.#refuseUser(call, session);
       if (refusal) return refusal;
       await this.#holds.get(call.fun)?.();
-      const value = this.#valueOf(call);
+      const value = await (call.client === 'wheel'
+        ? this.#runWheel(call, session.user)
+        : this.#valueOf(call));
       if (value === undefined)
         return { status: 500, body: { status: 500, return: 'An unexpected error occurred' } };
-      values.push(call.client === 'wheel' ? wheelEnvelope(call, session.user, value) : value);
+      values.push(value);
     }
     return { status: 200, body: { return: values } };
+  }
+
+  define(fun: string, implementation: Implementation): void {
+    this.#defined.set(fun, implementation);
+  }
+
+  isValidToken(token: string): boolean {
+    return this.#sessions.get(token)?.expired === false;
   }
 
   expireTokens(): void {
@@ -101,7 +124,30 @@ export class FakeApi {
   #valueOf(call: Call): unknown {
     const { returns = {}, lying } = this.faults;
     if (call.fun in returns) return returns[call.fun];
-    return lying && call.fun === 'cache.flush' ? true : this.fleet.run(call);
+    if (lying && call.fun in LIES) return LIES[call.fun];
+    const defined = this.#defined.get(call.fun);
+    return defined ? defined(call) : this.fleet.run(call);
+  }
+
+  async #runWheel(call: Call, user: string): Promise<unknown> {
+    const jid = stamp().replace(/\D/g, '').slice(0, -3) + String(this.#jobs++ % 1000).padStart(3, '0');
+    const tag = `salt/wheel/${jid}`;
+    const job = { fun: `wheel.${call.fun}`, jid, tag, user };
+    this.fleet.bus.fire(`${tag}/new`, job);
+
+    const value = await this.#valueOf(call);
+    if (value === undefined) return undefined;
+    const success = !(typeof value === 'string' && value.startsWith('Exception'));
+    const data = { ...job, _stamp: stamp(), return: value, success };
+    this.fleet.bus.fire(`${tag}/ret`, data);
+    return { tag, data };
+  }
+
+  #permsOf(user: string): unknown[] {
+    const rights = ACCOUNTS[user];
+    if (!rights) return ['.*', '@wheel', '@runner'];
+    const allowed = (fun: string) => !this.faults.denied?.includes(fun);
+    return grants({ ...rights, wheel: rights.wheel.filter(allowed), runner: rights.runner.filter(allowed) });
   }
 
   #refuseClient({ client }: Call): Reply | undefined {
@@ -129,18 +175,11 @@ export class FakeApi {
     const rights = ACCOUNTS[user];
     if (!rights) return user === 'admin';
     const covered = call.client !== 'local' || this.fleet.targets(call).every(glob(rights.minions));
-    return covered && rights[call.client].includes(call.fun);
+    const added = user === 'sexton' && this.#defined.has(call.fun);
+    return covered && (added || rights[call.client].includes(call.fun));
   }
 }
 
 function page(status: number, text: string): Reply {
   return { status, body: `<!DOCTYPE html>\n<html><body><h2>${status}</h2><p>${text}</p></body></html>` };
-}
-
-function wheelEnvelope({ fun }: Call, user: string, value: unknown): unknown {
-  const now = new Date().toISOString().replace('Z', '000');
-  const jid = now.replace(/\D/g, '');
-  const tag = `salt/wheel/${jid}`;
-  const success = !(typeof value === 'string' && value.startsWith('Exception'));
-  return { tag, data: { fun: `wheel.${fun}`, jid, tag, user, _stamp: now, return: value, success } };
 }

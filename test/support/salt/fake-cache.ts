@@ -3,11 +3,11 @@ import { posix } from 'node:path';
 /** Salt's `localfs` cache: banks are folders and keys are files, with all that follows from that. */
 export class FakeCache {
   /** The keys and values in each folder, by its path. */
-  readonly #banks = new Map<string, Map<string, unknown>>();
+  readonly #banks = new Map<string, Map<string, { value: unknown; writtenAt: number }>>();
 
-  store(bank: string, key: string, value: unknown): void {
+  store(bank: string, key: string, value: unknown, writtenAt = Date.now()): void {
     const path = pathOf(bank);
-    this.#banks.set(path, (this.#banks.get(path) ?? new Map()).set(key, value));
+    this.#banks.set(path, (this.#banks.get(path) ?? new Map()).set(key, { value, writtenAt }));
   }
 
   keysIn(bank: string): string[] {
@@ -15,17 +15,27 @@ export class FakeCache {
   }
 
   fetch(bank: string, key: string): unknown {
-    return this.#banks.get(pathOf(bank))?.get(key) ?? {};
+    return this.#banks.get(pathOf(bank))?.get(key)?.value ?? {};
+  }
+
+  updated(bank: string, key: string): number | undefined {
+    return this.#banks.get(pathOf(bank))?.get(key)?.writtenAt;
+  }
+
+  /** The true names of the banks inside a bank. */
+  banksIn(bank: string): string[] {
+    const path = pathOf(bank);
+    return this.#within(path)
+      .map((inner) => inner.slice(path.length).split('/')[0] ?? '')
+      .filter((name) => name !== '');
   }
 
   list(bank: string): string[] {
-    const path = pathOf(bank);
-    const folders = this.#within(path).map((inner) => inner.slice(path.length).split('/')[0] ?? '');
     const files = this.keysIn(bank).map((key) => `${key}.p`);
     // Salt strips the characters of the extension, not the extension.
-    return [...new Set([...folders, ...files])]
-      .filter((name) => name !== '')
-      .map((name) => (name.endsWith('.p') ? name.replace(/[.p]+$/, '') : name));
+    return [...new Set([...this.banksIn(bank), ...files])].map((name) =>
+      name.endsWith('.p') ? name.replace(/[.p]+$/, '') : name,
+    );
   }
 
   flush(bank: string, key?: string): boolean {

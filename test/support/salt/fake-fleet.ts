@@ -1,13 +1,13 @@
-import { randomBytes } from 'node:crypto';
 import { type Call, SHARED_BANKS } from '../../../src/systems/salt/calls.js';
+import type { KeyState } from '../../../src/systems/salt/index.js';
+import { FakeBus } from './fake-bus.js';
 import { FakeCache } from './fake-cache.js';
+import { type FakeKeyOptions, FakeKeys, randomFingerprint } from './fake-keys.js';
 import { cachedData, KEY_FOLDERS, type MinionOptions } from './master.js';
 
 export type Layout = '3006' | '3008';
 
-export interface FakeMinionOptions extends MinionOptions {
-  fingerprint?: string;
-}
+export type FakeMinionOptions = MinionOptions & FakeKeyOptions;
 
 const NO_RESPONSE =
   'Minion did not return. [No response]\nThe minions may not have all finished running and any remaining ' +
@@ -20,22 +20,24 @@ export class FakeFleet {
   layout: Layout = '3006';
   readonly cache = new FakeCache();
   readonly alive = new Set<string>();
-  #keys: { folder: string; id: string; fingerprint: string }[] = [];
+  readonly bus = new FakeBus();
+  readonly keys = new FakeKeys(this.bus);
+  /** The master's `preserve_minion_cache`. */
+  preservesCache = false;
+  hasRunner = false;
 
-  add(id: string, { key = 'accepted', alive = false, addresses, fingerprint }: FakeMinionOptions = {}): void {
-    if (key !== 'none') {
-      const folder = KEY_FOLDERS[key];
-      this.#keys = this.#keys.filter((other) => other.id !== id || other.folder !== folder);
-      this.#keys.push({ folder, id, fingerprint: fingerprint ?? randomFingerprint() });
-    }
+  add(id: string, options: FakeMinionOptions = {}): void {
+    const { key = 'accepted', alive = false, writtenAt, acceptedAt = writtenAt, written = {} } = options;
+    if (key !== 'none') this.keys.add(id, key, { ...options, writtenAt: acceptedAt });
     this.setAlive(id, alive);
 
-    const data = cachedData(id, addresses);
+    const data = cachedData(id, options);
     if (this.layout === '3008') {
-      for (const bank of SHARED_BANKS) this.cache.store(bank, id, data[bank]);
+      for (const bank of SHARED_BANKS) this.cache.store(bank, id, data[bank], written[bank] ?? writtenAt);
     } else {
-      this.cache.store(`minions/${id}`, 'data', { grains: data.grains, pillar: data.pillar });
-      this.cache.store(`minions/${id}`, 'mine', data.mine);
+      const { grains, pillar, mine } = data;
+      this.cache.store(`minions/${id}`, 'data', { grains, pillar }, written.data ?? writtenAt);
+      this.cache.store(`minions/${id}`, 'mine', mine, written.mine ?? writtenAt);
     }
   }
 
@@ -45,7 +47,7 @@ export class FakeFleet {
   }
 
   removeKey(id: string): void {
-    this.#keys = this.#keys.filter((key) => key.id !== id);
+    this.keys.byId.delete(id);
   }
 
   emptyCache(id: string): void {
@@ -58,9 +60,24 @@ export class FakeFleet {
     return [...new Set([...this.cache.keysIn(`minions/${id}`), ...shared])].sort();
   }
 
+  grainsOf(id: string): unknown {
+    if (this.cache.updated('grains', id) !== undefined) return this.cache.fetch('grains', id);
+    return (this.cache.fetch(`minions/${id}`, 'data') as { grains?: unknown }).grains;
+  }
+
+  cachedIds(): string[] {
+    const shared = SHARED_BANKS.flatMap((bank) => this.cache.keysIn(bank));
+    return [...new Set([...this.cache.banksIn('minions'), ...shared])];
+  }
+
+  dropCache(id: string): void {
+    this.emptyCache(id);
+    this.cache.flush(`minions/${id}`);
+  }
+
   /** Targeting sees only minions with an accepted key. */
   targets({ tgt, tgt_type }: Record<string, unknown>): string[] {
-    const accepted = this.#keys.filter(({ folder }) => folder === 'minions').map(({ id }) => id);
+    const accepted = this.keys.accepted();
     if (tgt_type !== 'list') return accepted.filter(glob(String(tgt)));
     const listed = new Set(Array.isArray(tgt) ? tgt : String(tgt).split(','));
     return accepted.filter((id) => listed.has(id));
@@ -70,6 +87,10 @@ export class FakeFleet {
   run(call: Call): unknown {
     const kwarg = (call.kwarg ?? {}) as Record<string, unknown>;
     if (call.fun === 'key.finger') return this.#finger(call.match);
+    if (call.fun === 'key.delete_dict') return this.#deleteKeys(call.match as Record<string, string[]>);
+    if (call.fun === 'cache.grains') {
+      return Object.fromEntries(this.targets(kwarg).map((id) => [id, this.grainsOf(id) ?? {}]));
+    }
     if (call.fun === 'test.ping') return this.#ping(call);
     if (call.fun === 'cache.clear_all') {
       for (const id of this.targets(kwarg)) this.emptyCache(id);
@@ -94,10 +115,27 @@ export class FakeFleet {
     const globs = match.split(',').map(glob);
     const own = { folder: 'local', id: 'master.pub', fingerprint: randomFingerprint() };
     const found: Record<string, Record<string, string>> = {};
-    for (const { folder, id, fingerprint } of [...this.#keys, own]) {
-      if (globs.some((matches) => matches(id))) found[folder] = { ...found[folder], [id]: fingerprint };
+    const keys = [...this.keys.byId].flatMap(([id, states]) =>
+      [...states].map(([state, { fingerprint }]) => ({ folder: KEY_FOLDERS[state], id, fingerprint })),
+    );
+    for (const { folder, id, fingerprint } of [...keys, own]) {
+      if (!globs.some((matches) => matches(id))) continue;
+      found[folder] ??= {};
+      found[folder][id] = fingerprint;
     }
     return found;
+  }
+
+  /** Even a call that matches nothing sweeps every cache without a key, and rotates the session key. */
+  #deleteKeys(match: Record<string, string[]>): unknown {
+    for (const [state, folder] of Object.entries(KEY_FOLDERS)) {
+      for (const id of match[folder] ?? []) this.keys.delete(id, state as KeyState);
+    }
+    for (const id of this.preservesCache ? [] : this.cachedIds()) {
+      if (!this.keys.byId.has(id)) this.dropCache(id);
+    }
+    this.keys.rotate();
+    return {};
   }
 
   #ping(call: Call): unknown {
@@ -122,8 +160,4 @@ export function glob(pattern: string): (id: string) => boolean {
 
 function exceptionIn(what: string): string {
   return `Exception occurred in ${what}: Traceback (most recent call last):`;
-}
-
-function randomFingerprint(): string {
-  return [...randomBytes(32)].map((byte) => byte.toString(16).padStart(2, '0')).join(':');
 }

@@ -1,21 +1,40 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import type { Call } from '../../../src/systems/salt/calls.js';
-import { FakeApi, type Faults, type Hold, type Reply } from './fake-api.js';
+import type { KeyState } from '../../../src/systems/salt/index.js';
+import { FakeApi, type Faults, type Hold, type Implementation, type Reply } from './fake-api.js';
+import type { FakeBus } from './fake-bus.js';
 import { FakeFleet, type FakeMinionOptions, type Layout } from './fake-fleet.js';
+import type { FakeKeyOptions } from './fake-keys.js';
 import { settingsFor, type TestMaster } from './master.js';
 
 export interface FakeSaltOptions {
   layout?: Layout;
+  /** Whether the companion runner is installed. By default it is not. */
+  runner?: boolean;
   tls?: { key: Buffer; cert: Buffer };
 }
 
+export type Route = (request: IncomingMessage, response: ServerResponse) => void;
+
 export interface FakeSalt extends TestMaster {
   addMinion(id: string, options?: FakeMinionOptions): void;
+  addKey(id: string, state: KeyState, options?: FakeKeyOptions): void;
   setAlive(id: string, alive: boolean): void;
+  /** Installs or removes the companion runner. */
+  setRunner(installed: boolean): void;
+  /** Adds a function, which the account `sexton` may run. Faults and holds apply to it. */
+  define(fun: string, implementation: Implementation): void;
+  /** Serves GET requests for a path, with any query. */
+  route(path: string, serve: Route): void;
+  isValidToken(token: string): boolean;
+  server: Server;
+  bus: FakeBus;
+  /** How often the session key was rotated, which is once for each call that deletes keys. */
+  readonly rotations: number;
   fleet: FakeFleet;
   faults: Faults;
   /** Every call that came with a known token, in order. */
@@ -30,17 +49,26 @@ export interface FakeSalt extends TestMaster {
 }
 
 /** A master with salt-api's rest_cherrypy in front, as recorded from Salt 3006, traps included. */
-export async function startFakeSalt({ layout = '3006', tls }: FakeSaltOptions = {}): Promise<FakeSalt> {
+export async function startFakeSalt({
+  layout = '3006',
+  runner = false,
+  tls,
+}: FakeSaltOptions = {}): Promise<FakeSalt> {
   const fleet = new FakeFleet();
   fleet.layout = layout;
   const api = new FakeApi(fleet);
   const requests: string[] = [];
+  const routes = new Map<string, Route>();
+  fleet.hasRunner = runner;
 
   const server = tls ? createSecureServer(tls) : createServer();
   server.on('request', (request: IncomingMessage, response: ServerResponse) => {
     requests.push(request.url ?? '');
+    const route = request.method === 'GET' && routes.get(request.url?.split('?')[0] ?? '');
     if (api.faults.down) request.socket.destroy();
-    else if (!api.faults.hang) {
+    else if (api.faults.hang) return;
+    else if (route) route(request, response);
+    else {
       answer(api, request).then(
         (reply) => send(response, reply),
         (error) => send(response, { status: 500, body: String(error) }),
@@ -53,12 +81,25 @@ export async function startFakeSalt({ layout = '3006', tls }: FakeSaltOptions = 
   return {
     url,
     settings: settingsFor(url),
+    server,
     fleet,
+    bus: fleet.bus,
+    get rotations() {
+      return fleet.keys.rotations;
+    },
     faults: api.faults,
     calls: api.calls,
     logins: api.logins,
     requests,
     addMinion: (id, options) => fleet.add(id, options),
+    addKey: (id, state, options) => fleet.keys.add(id, state, options),
+    keysOf: (id) => fleet.keys.of(id),
+    setRunner(installed) {
+      fleet.hasRunner = installed;
+    },
+    define: (fun, implementation) => api.define(fun, implementation),
+    route: (path, serve) => void routes.set(path, serve),
+    isValidToken: (token) => api.isValidToken(token),
     setAlive: (id, alive) => fleet.setAlive(id, alive),
     removeKey: (id) => fleet.removeKey(id),
     emptyCache: (id) => fleet.emptyCache(id),

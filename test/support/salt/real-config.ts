@@ -1,6 +1,6 @@
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { ACCOUNTS, type Rights } from './master.js';
+import { ACCOUNTS, grants } from './master.js';
 
 export interface Ports {
   publish: number;
@@ -29,8 +29,11 @@ function confined(root: string, id: string) {
 /** What Salt's modules expect of the core grains. */
 const PLATFORM = { kernel: 'Linux', os: 'Linux', os_family: 'Linux', osarch: 'any', osrelease: '1' };
 
-export function masterConfig(root: string, ports: Ports) {
-  const accounts = Object.entries(ACCOUNTS).map(([name, rights]) => [name, grants(rights)]);
+export function masterConfig(root: string, ports: Ports, morePermissions: unknown[]) {
+  const accounts = Object.entries(ACCOUNTS).map(([name, rights]) => [
+    name,
+    [...grants(rights), ...(name === 'sexton' ? morePermissions : [])],
+  ]);
   return {
     ...confined(root, 'master'),
     grains: PLATFORM,
@@ -40,6 +43,7 @@ export function masterConfig(root: string, ports: Ports) {
     auto_accept: true,
     file_roots: { base: [join(root, 'states')] },
     pillar_roots: { base: [join(root, 'pillar')] },
+    runner_dirs: [join(root, 'runners')],
     netapi_enable_clients: ['local', 'runner', 'wheel'],
     external_auth: { file: { '^filename': join(root, 'passwords'), ...Object.fromEntries(accounts) } },
     rest_cherrypy: { host: '127.0.0.1', port: ports.api, disable_ssl: true },
@@ -55,11 +59,4 @@ export function minionConfig(root: string, id: string, ports: Ports, grains: obj
     acceptance_wait_time: 1,
     mine_functions: { 'test.ping': [] },
   };
-}
-
-/** Function names are regular expressions to Salt, hence the `$`. */
-function grants({ wheel, runner, local, minions }: Rights) {
-  return Object.entries({ '@wheel': wheel, '@runner': runner, [minions]: local })
-    .filter(([, functions]) => functions.length > 0)
-    .map(([scope, functions]) => ({ [scope]: functions.map((fun) => `${fun}$`) }));
 }

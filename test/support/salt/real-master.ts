@@ -1,14 +1,24 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { freePort } from '../../../scripts/lab/ports.js';
-import { Salt } from '../../../src/systems/salt/index.js';
+import { fingerprintOf, type KeyState, Salt } from '../../../src/systems/salt/index.js';
 import { Daemons } from './daemons.js';
 import {
   ACCOUNTS,
   cachedData,
   KEY_FOLDERS,
+  type KeyOptions,
   type MinionOptions,
   PASSWORD,
   settingsFor,
@@ -17,9 +27,25 @@ import {
 import { pack } from './msgpack.js';
 import { masterConfig, minionConfig } from './real-config.js';
 
+const RUNNER = 'deploy/salt/runners/sexton.py';
+
+export interface RealSaltOptions {
+  /** Whether the companion runner is installed. By default it is not. */
+  runner?: boolean;
+  /** More settings for the master, which replace those of the same name. A function is given its folder. */
+  masterConfig?: object | ((root: string) => object);
+  /** More entries under `external_auth` for the account `sexton`, such as `{ '*': ['pillar.item$'] }`. */
+  morePermissions?: unknown[];
+}
+
 export interface RealSalt extends TestMaster {
   /** The master's folder, with its config, `pki` and `cache`. */
   root: string;
+  /** For the `--config-dir` of Salt's commands. */
+  configDir: string;
+  /** Kills the daemon, starts it again, and waits until calls work. */
+  restartMaster(): Promise<void>;
+  restartApi(): Promise<void>;
   /** With `alive`, starts a salt-minion and waits for it. Otherwise plants the files that a dead one leaves. */
   addMinion(id: string, options?: MinionOptions): Promise<void>;
 }
@@ -29,7 +55,7 @@ export function isSaltInstalled(): boolean {
 }
 
 /** The salt-master and salt-api on the PATH, in a temporary folder and on loopback. */
-export async function startRealSalt(): Promise<RealSalt> {
+export async function startRealSalt(options: RealSaltOptions = {}): Promise<RealSalt> {
   const root = mkdtempSync(join(tmpdir(), 'salt-'));
   const ports = { publish: await freePort(), returns: await freePort(), api: await freePort() };
   const settings = settingsFor(`http://127.0.0.1:${ports.api}`);
@@ -42,19 +68,36 @@ export async function startRealSalt(): Promise<RealSalt> {
     return files.map((file) => file.replace(/\.p$/, '')).sort();
   }
 
-  function plant(id: string, { key = 'accepted', addresses }: MinionOptions): void {
-    const { grains, pillar, mine } = cachedData(id, addresses);
-    if (key !== 'none') write(join(root, 'pki', KEY_FOLDERS[key], id), publicKey());
-    write(join(bankOf(id), 'data.p'), pack({ grains, pillar }));
-    write(join(bankOf(id), 'mine.p'), pack(mine));
+  function addKey(id: string, state: KeyState, { pub, writtenAt }: KeyOptions = {}): void {
+    write(join(root, 'pki', KEY_FOLDERS[state], id), pub ?? publicKey(), writtenAt);
   }
 
-  async function startMinion(id: string, { addresses }: MinionOptions): Promise<void> {
+  function plant(id: string, minion: MinionOptions): void {
+    const { key = 'accepted', pub, writtenAt, acceptedAt = writtenAt, written = {} } = minion;
+    const { grains, pillar, mine } = cachedData(id, minion);
+    if (key !== 'none') addKey(id, key, { pub, writtenAt: acceptedAt });
+    write(join(bankOf(id), 'data.p'), pack({ grains, pillar }), written.data ?? writtenAt);
+    write(join(bankOf(id), 'mine.p'), pack(mine), written.mine ?? writtenAt);
+  }
+
+  async function startMinion(id: string, minion: MinionOptions): Promise<void> {
     const home = mkdtempSync(join(root, 'minion-'));
-    const { grains } = cachedData(id, addresses);
+    const { grains } = cachedData(id, minion);
     write(join(home, 'minion'), JSON.stringify(minionConfig(home, id, ports, grains)));
     await daemons.start('salt-minion', home);
     await daemons.until(`the minion ${id}`, () => cacheOf(id).includes('mine') && client.answers(id));
+  }
+
+  async function startMaster(): Promise<void> {
+    const socket = join(root, 'sock', 'workers.ipc');
+    rmSync(socket, { force: true });
+    await daemons.start('salt-master', root);
+    // Both daemons create the same folders as they start, and can trip over each other.
+    await daemons.until('the master', () => existsSync(socket));
+  }
+
+  function untilCallsWork(): Promise<void> {
+    return daemons.until('salt-api', async () => (await client.cached(['nobody'])).length === 0);
   }
 
   async function close(): Promise<void> {
@@ -66,12 +109,16 @@ export async function startRealSalt(): Promise<RealSalt> {
   try {
     const passwords = Object.keys(ACCOUNTS).map((name) => `${name}:${PASSWORD}\n`);
     write(join(root, 'passwords'), passwords.join(''));
-    write(join(root, 'master'), JSON.stringify(masterConfig(root, ports)));
-    await daemons.start('salt-master', root);
-    // Both daemons create the same folders as they start, and can trip over each other.
-    await daemons.until('the master', () => existsSync(join(root, 'sock', 'workers.ipc')));
+    const { runner, masterConfig: more, morePermissions = [] } = options;
+    const config = {
+      ...masterConfig(root, ports, morePermissions),
+      ...(typeof more === 'function' ? more(root) : more),
+    };
+    write(join(root, 'master'), JSON.stringify(config));
+    if (runner) write(join(root, 'runners', 'sexton.py'), readFileSync(RUNNER));
+    await startMaster();
     await daemons.start('salt-api', root);
-    await daemons.until('salt-api', async () => (await client.cached(['nobody'])).length === 0);
+    await untilCallsWork();
   } catch (error) {
     await close();
     throw error;
@@ -79,9 +126,31 @@ export async function startRealSalt(): Promise<RealSalt> {
 
   return {
     root,
+    configDir: root,
     url: settings.url,
     settings,
-    addMinion: async (id, options = {}) => (options.alive ? startMinion(id, options) : plant(id, options)),
+    addMinion: async (id, minion = {}) => (minion.alive ? startMinion(id, minion) : plant(id, minion)),
+    addKey,
+    keysOf(id) {
+      const files = Object.entries(KEY_FOLDERS).map(([state, folder]) => ({
+        state,
+        path: join(root, 'pki', folder, id),
+      }));
+      const present = files.filter(({ path }) => existsSync(path));
+      return Object.fromEntries(
+        present.map(({ state, path }) => [state, fingerprintOf(readFileSync(path, 'utf8'))]),
+      );
+    },
+    async restartMaster() {
+      await daemons.kill('salt-master');
+      await startMaster();
+      await untilCallsWork();
+    },
+    async restartApi() {
+      await daemons.kill('salt-api');
+      await daemons.start('salt-api', root);
+      await untilCallsWork();
+    },
     removeKey(id) {
       for (const folder of Object.values(KEY_FOLDERS)) rmSync(join(root, 'pki', folder, id), { force: true });
     },
@@ -93,9 +162,10 @@ export async function startRealSalt(): Promise<RealSalt> {
   };
 }
 
-function write(path: string, content: string | Buffer): void {
+function write(path: string, content: string | Buffer, time?: number): void {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, content);
+  if (time !== undefined) utimesSync(path, new Date(time), new Date(time));
 }
 
 /** Nobody signs in with a planted key, so it can be of the kind that is quickest to make. */
