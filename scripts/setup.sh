@@ -3,7 +3,7 @@
 #   scripts/setup.sh [PROGRAM...]    for example: scripts/setup.sh redis-server named
 set -eu
 cd "$(dirname "$0")/.."
-PATH="$PATH:/usr/sbin:/usr/local/sbin"
+PATH="$PATH:/usr/sbin:/usr/local/sbin:$PWD/.tools/ruff/bin"
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
@@ -30,9 +30,27 @@ install_command() { # manager, packages
   esac
 }
 
+# Debian 12 has no package of ruff, so conda-forge's build comes first.
+# Returns 1 to leave it to the system's package manager.
+install_ruff() {
+  if has micromamba; then
+    echo 'Missing: ruff. Installing with: micromamba create -y -p .tools/ruff -c conda-forge ruff'
+    micromamba create -q -y -p "$PWD/.tools/ruff" -c conda-forge ruff </dev/null || exit 1
+  elif has apt-get && ! apt-cache show ruff 2>/dev/null | grep -q '^Package:'; then
+    printf 'Missing: ruff. Run this, and then try again:\n\n  pipx install ruff\n' >&2
+    exit 1
+  else
+    return 1
+  fi
+}
+
 install_programs() {
   missing=
-  for program in "$@"; do has "$program" || missing="$missing $program"; done
+  for program in "$@"; do
+    if has "$program"; then continue; fi
+    if [ "$program" = ruff ] && install_ruff; then continue; fi
+    missing="$missing $program"
+  done
   [ -n "$missing" ] || return 0
 
   manager=

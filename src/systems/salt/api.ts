@@ -20,6 +20,7 @@ export class SaltApi {
   readonly #caFile: string | undefined;
   readonly #http: HttpClient;
   readonly #session: Session;
+  #perms: unknown[] = [];
   /** When a new login last failed to mend a denial. */
   #deniedAt = Number.NEGATIVE_INFINITY;
 
@@ -40,6 +41,12 @@ export class SaltApi {
   /** Discards a token that was refused, and gives the one from the next login. */
   renew(refused: string): Promise<string> {
     return this.#session.renew(refused);
+  }
+
+  /** The account's entries under `external_auth`, as the login listed them. Some backends list none. */
+  async perms(): Promise<unknown[]> {
+    await this.token();
+    return this.#perms;
   }
 
   /** The TLS options for a connection of one's own to `url`. */
@@ -80,8 +87,11 @@ export class SaltApi {
     const reply = await this.#post('/login', { ...this.account, password }, this.timeout);
     if (reply.status === 401) throw refusedLogin(this.account);
     const [login] = this.#valuesIn(reply, 1);
-    if (isMapping(login) && typeof login.token === 'string' && login.token !== '') return login.token;
-    throw new Error(`${this.url} answered the login without a token`);
+    if (!isMapping(login) || typeof login.token !== 'string' || login.token === '') {
+      throw new Error(`${this.url} answered the login without a token`);
+    }
+    this.#perms = Array.isArray(login.perms) ? login.perms : [];
+    return login.token;
   }
 
   #post(path: string, body: unknown, timeout: number, token?: string): Promise<HttpReply> {

@@ -1,109 +1,45 @@
-import { SECOND } from '../../model/time.js';
 import type { SaltApi } from './api.js';
-import * as calls from './calls.js';
-import { addressesIn } from './grains.js';
-import { Listing } from './listing.js';
+import { exact } from './calls.js';
+import type { CacheEntry } from './entries.js';
+import type { Grains } from './grains.js';
 import type { Queues } from './queues.js';
-import { RightsError } from './refusals.js';
-import { asBoolean, asMapping, asStrings } from './values.js';
+import type { Runner } from './runner/runner.js';
+import { StockCache } from './stock/cache.js';
+import { StockGrains } from './stock/grains.js';
 
-/** What the master has cached about one minion. */
-export interface CacheEntry {
-  id: string;
-  /** As Salt names them: `data` and `mine`, or since 3008 `grains`, `pillar` and `mine`. */
-  items: string[];
-}
-
-interface Overview {
-  minions: Listing;
-  shared: { bank: calls.SharedBank; listing: Listing }[];
-}
-
-/** A runner call takes about 265 ms on an idle master. This much of a request's deadline is set aside for each. */
-const TIME_PER_CALL = 3 * SECOND;
-const MOST_CALLS_PER_REQUEST = 10;
-const PARALLEL_REQUESTS = 4;
-
-/**
- * The master's minion data cache, read and flushed by bank. The `cache.clear_*` and `cache.grains` runners
- * are of no use here: they see only minions with an accepted key, and report success for the rest.
- */
+/** The master's minion data cache, through the runner where there is one. */
 export class Cache {
-  readonly #overview: (nothing: undefined) => Promise<Overview>;
-  readonly #list: (call: calls.Call) => Promise<unknown>;
-  readonly #flush: (call: calls.Call) => Promise<unknown>;
-  readonly #fetch: (call: calls.Call) => Promise<unknown>;
-  #sharedBanksAreEmpty = false;
+  readonly #runner: Runner;
+  readonly #stock: StockCache;
+  readonly #stockGrains: StockGrains;
 
-  constructor(api: SaltApi, queues: Queues) {
-    const run = (batch: calls.Call[]): Promise<unknown[]> => api.run(batch);
-    const size = Math.max(1, Math.min(Math.floor(api.timeout / TIME_PER_CALL), MOST_CALLS_PER_REQUEST));
-
-    // A queue for each function, because one missing right gets a whole request refused.
-    this.#list = queues.add(run, { size, concurrency: PARALLEL_REQUESTS });
-    this.#flush = queues.add(run, { size, concurrency: PARALLEL_REQUESTS });
-    // A pillar that JSON cannot carry fails its whole request, so each travels alone.
-    this.#fetch = queues.add(run, { size: 1, concurrency: PARALLEL_REQUESTS });
-    this.#overview = queues.add(
-      async (askers: undefined[]) => {
-        const overview = await this.#listBanks();
-        return askers.map(() => overview);
-      },
-      { size: Number.POSITIVE_INFINITY, concurrency: 1 },
-    );
+  constructor(api: SaltApi, queues: Queues, runner: Runner) {
+    this.#runner = runner;
+    this.#stock = new StockCache(api, queues);
+    this.#stockGrains = new StockGrains(api, queues);
   }
 
-  async find(spellings: string[]): Promise<CacheEntry[]> {
-    spellings.forEach(calls.exact);
-    const overview = await this.#overview(undefined);
-    const listings = [overview.minions, ...overview.shared.map(({ listing }) => listing)];
-    const ids = new Set(
-      spellings.flatMap((spelling) => listings.flatMap((each) => each.candidates(spelling))),
-    );
-
-    const entries = await Promise.all([...ids].sort().map((id) => this.#entryOf(id, overview)));
-    return entries.filter(({ items }) => items.length > 0);
+  async under(spellings: string[]): Promise<CacheEntry[]> {
+    const seen = await this.#runner.look(spellings.map(exact));
+    return seen?.flatMap(({ cache }) => cache ?? []) ?? this.#stock.find(spellings);
   }
 
-  /** Salt's `true` and `false` say only whether something was there. Neither proves that it is gone. */
-  async flush({ id, items }: CacheEntry): Promise<void> {
-    const banks = this.#sharedBanksAreEmpty ? [] : calls.SHARED_BANKS.filter((bank) => items.includes(bank));
-    const flushes = [calls.flushMinion(id), ...banks.map((bank) => calls.flushShared(bank, id))];
-    for (const value of await Promise.all(flushes.map(this.#flush))) asBoolean(value, 'cache.flush');
+  async all(): Promise<CacheEntry[]> {
+    const seen = await this.#runner.read({ cache: true });
+    return seen?.flatMap(({ cache }) => cache ?? []) ?? this.#stock.all();
   }
 
-  async addresses({ id, items }: CacheEntry): Promise<string[] | undefined> {
-    calls.exact(id);
-    try {
-      if (items.includes('grains')) return addressesIn(await this.#fetch(calls.fetchGrains(id)));
-      if (!items.includes('data')) return undefined;
-      // The pillar comes along with the grains, and goes no further than this line.
-      return addressesIn(asMapping(await this.#fetch(calls.fetchData(id)), 'cache.fetch').grains);
-    } catch (error) {
-      if (error instanceof RightsError) return undefined;
-      throw error;
+  async grains(id: string): Promise<Grains | undefined> {
+    const seen = await this.#runner.lookAtGrains([exact(id)]);
+    return seen ? seen.find((each) => each.id === id)?.grains : this.#stockGrains.of(id);
+  }
+
+  async flush(entry: CacheEntry): Promise<void> {
+    exact(entry.id);
+    if (entry.items.length === 0 || (await this.#runner.flush(entry))) return;
+    if (entry.written) {
+      throw new Error(`the companion runner is gone, and only it can tell if ${entry.id} has written again`);
     }
-  }
-
-  /** Both layouts, every time: an upgrade to 3008 leaves the old data in place, and needs no restart of ours. */
-  async #listBanks(): Promise<Overview> {
-    const [minions, shared] = await Promise.all([
-      this.#listBank('minions'),
-      Promise.all(calls.SHARED_BANKS.map(async (bank) => ({ bank, listing: await this.#listBank(bank) }))),
-    ]);
-    this.#sharedBanksAreEmpty = shared.every(({ listing }) => listing.isEmpty);
-    return { minions, shared };
-  }
-
-  async #listBank(bank: 'minions' | calls.SharedBank): Promise<Listing> {
-    return new Listing(asStrings(await this.#list(calls.listBank(bank)), 'cache.list'));
-  }
-
-  /** A name under `minions` may be mangled, or an empty folder. Only the minion's own bank tells. */
-  async #entryOf(id: string, { minions, shared }: Overview): Promise<CacheEntry> {
-    const shows = (listing: Listing): boolean => listing.candidates(id).includes(id);
-    const own = shows(minions) ? asStrings(await this.#list(calls.listMinion(id)), 'cache.list') : [];
-    const banks = shared.filter(({ listing }) => shows(listing)).map(({ bank }) => bank);
-    return { id, items: [...new Set([...own, ...banks])].sort() };
+    await this.#stock.flush(entry);
   }
 }

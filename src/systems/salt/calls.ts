@@ -1,11 +1,27 @@
 import { PermanentError } from '../../contracts/faults.js';
 import { quote } from '../../model/errors.js';
+import { type Fingerprints, KEY_FOLDERS, type KeyState } from './fingerprints.js';
 
 /** One command, in the form that salt-api calls a lowstate. */
 export interface Call {
   client: 'wheel' | 'runner' | 'local';
   fun: string;
   [argument: string]: unknown;
+}
+
+/** Which minions the companion runner is to look at, and for what. */
+export interface LookQuery {
+  ids?: string[];
+  keys?: boolean;
+  cache?: boolean;
+  grains?: string[];
+}
+
+/** What the companion runner is to remove, if it still has that fingerprint or time. Null stands for any time. */
+export interface PurgeOrder {
+  id: string;
+  keys?: Fingerprints;
+  cache?: Record<string, number | null>;
 }
 
 /** Since Salt 3008 these banks hold one key for each minion. Before, each minion had a bank under `minions`. */
@@ -17,20 +33,44 @@ export const PING_WAITS = { timeout: 2, gather_job_timeout: 1 };
 
 const PLAIN_ID = /^[A-Za-z0-9][A-Za-z0-9._-]{0,254}$/;
 
+export function isPlainId(id: string): boolean {
+  return typeof id === 'string' && PLAIN_ID.test(id);
+}
+
 /**
  * Salt reads an id as a glob, a list or a path, depending on the call: an empty one flushes every minion's cache.
  * So every id enters a call through here.
  */
 export function exact(id: string): string {
-  if (typeof id === 'string' && PLAIN_ID.test(id)) return id;
+  if (isPlainId(id)) return id;
   throw new PermanentError(
     `${quote(id)} is not safe as a minion id: it must start with a letter or a digit, ` +
       'and hold only those, ".", "-" and "_"',
   );
 }
 
+/** Matches these ids in any case. */
 export function finger(ids: string[]): Call {
-  return { client: 'wheel', fun: 'key.finger', match: ids.map(exact).join(',') };
+  const globs = ids.map((id) =>
+    exact(id)
+      .toLowerCase()
+      .replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`),
+  );
+  return fingerMatching(globs.join(','));
+}
+
+export function fingerAll(): Call {
+  return fingerMatching('*');
+}
+
+export function deleteKeys(keys: { id: string; state: KeyState }[]): Call {
+  const match: Record<string, string[]> = {};
+  for (const { id, state } of keys) {
+    const ids = match[KEY_FOLDERS[state]] ?? [];
+    ids.push(exact(id));
+    match[KEY_FOLDERS[state]] = ids;
+  }
+  return { client: 'wheel', fun: 'key.delete_dict', match };
 }
 
 export function ping(ids: string[]): Call {
@@ -49,6 +89,10 @@ export function flushMinion(id: string): Call {
   return runner('cache.flush', { bank: `minions/${exact(id)}` });
 }
 
+export function flushItem(id: string, item: string): Call {
+  return runner('cache.flush', { bank: `minions/${exact(id)}`, key: exact(item) });
+}
+
 export function flushShared(bank: SharedBank, id: string): Call {
   return runner('cache.flush', { bank, key: exact(id) });
 }
@@ -61,7 +105,25 @@ export function fetchGrains(id: string): Call {
   return runner('cache.fetch', { bank: 'grains', key: exact(id) });
 }
 
+export function grainsOfAccepted(ids: string[]): Call {
+  return runner('cache.grains', { tgt: ids.map(exact), tgt_type: 'list' });
+}
+
+export function look(query: LookQuery, after = ''): Call {
+  query.ids?.forEach(exact);
+  return runner('sexton.look', { after, ...query });
+}
+
+export function purge(orders: PurgeOrder[]): Call {
+  for (const { id } of orders) exact(id);
+  return runner('sexton.purge', { orders });
+}
+
+function fingerMatching(match: string): Call {
+  return { client: 'wheel', fun: 'key.finger', match, hash_type: 'sha256' };
+}
+
 /** Arguments go in `kwarg`, because Salt parses those in `arg` as YAML and the id 007 becomes a number. */
-function runner(fun: string, kwarg: Record<string, string>): Call {
+function runner(fun: string, kwarg: Record<string, unknown>): Call {
   return { client: 'runner', fun, kwarg };
 }

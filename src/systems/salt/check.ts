@@ -5,7 +5,9 @@ import { messageOf } from '../../model/errors.js';
 import { UnreachableError } from '../http.js';
 import type { SaltApi } from './api.js';
 import * as calls from './calls.js';
-import { RightsError, SetupError } from './refusals.js';
+import { missingRight, RightsError, SetupError } from './refusals.js';
+import { isGranted } from './rights.js';
+import { asRunnerReply, showsAbsence } from './runner/link.js';
 import { asBoolean, asMapping, asStrings, asWheelResult } from './values.js';
 
 interface Probe {
@@ -14,6 +16,11 @@ interface Probe {
   /** For a right that is optional: what is lost without it. */
   without?: string;
 }
+
+const WITHOUT_RUNNER = '`mineTtl` cannot work, and each minion costs the master several calls of 0.3 s';
+const INSTALL_RUNNER =
+  "copy deploy/salt/runners/sexton.py into one of the master's runner_dirs, " +
+  `and grant the account "- '@runner': ['sexton.look$', 'sexton.purge$']"`;
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
@@ -25,7 +32,10 @@ export async function checkMaster(api: SaltApi): Promise<Finding[]> {
     return [findingOf(error)];
   }
 
-  const tried = await Promise.all(probes(`sexton-check-${randomUUID()}`).map((probe) => tryOut(api, probe)));
+  const id = `sexton-check-${randomUUID()}`;
+  const runner = await checkRunner(api);
+  const probes = runner.level === 'ok' ? basicProbes(id) : [...basicProbes(id), ...stockProbes(id)];
+  const tried = [...(await Promise.all(probes.map((probe) => tryOut(api, probe)))), runner];
   return [
     { level: 'ok', message: `logged in to ${api.url} as ${api.account.username}` },
     ...checkTransport(new URL(api.url)),
@@ -34,16 +44,53 @@ export async function checkMaster(api: SaltApi): Promise<Finding[]> {
   ];
 }
 
-function probes(id: string): Probe[] {
+/** Any stock delete rotates the session key, even of nothing, so that right is read from the login instead. */
+export async function checkKeyDeletion(api: SaltApi): Promise<Finding[]> {
+  try {
+    const perms = await api.perms();
+    const runner = await checkRunner(api);
+    if (runner.level === 'ok') return [{ level: 'ok', message: 'may delete keys with sexton.purge' }];
+
+    const call = calls.deleteKeys([]);
+    if (isGranted(perms, call)) return [{ level: 'ok', message: `may run ${call.fun}` }];
+    const { problem, fix } = missingRight(api.account, call);
+    if (perms.length > 0) return [{ level: 'error', message: problem, fix }];
+    return [{ level: 'warning', message: `the login lists no rights, so ${call.fun} may be refused`, fix }];
+  } catch (error) {
+    return [findingOf(error)];
+  }
+}
+
+async function checkRunner(api: SaltApi): Promise<Finding> {
+  try {
+    for (const call of [calls.look({ ids: [] }), calls.purge([])]) {
+      const [value] = await api.run([call]);
+      asRunnerReply(value, call.fun);
+    }
+    return { level: 'ok', message: 'may run the companion runner' };
+  } catch (error) {
+    if (!showsAbsence(error)) return findingOf(error);
+    const problem = error instanceof SetupError ? error.problem : 'the master lacks the companion runner';
+    return { level: 'warning', message: `${problem}, so ${WITHOUT_RUNNER}`, fix: INSTALL_RUNNER };
+  }
+}
+
+function basicProbes(id: string): Probe[] {
   return [
     { call: calls.finger([id]), read: asWheelResult },
+    { call: calls.ping([id]), read: asMapping },
+  ];
+}
+
+function stockProbes(id: string): Probe[] {
+  return [
     { call: calls.listBank('minions'), read: asStrings },
     { call: calls.flushMinion(id), read: asBoolean },
-    { call: calls.ping([id]), read: asMapping },
+    { call: calls.grainsOfAccepted([id]), read: asMapping, without: 'grains cost one call for each minion' },
     {
       call: calls.fetchData(id),
       read: asMapping,
-      without: 'cached data cannot be tied to a machine by address',
+      without: 'a cache that has no key cannot be tied to a machine by address',
     },
   ];
 }

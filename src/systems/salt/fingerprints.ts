@@ -1,6 +1,15 @@
 import { hash } from 'node:crypto';
+import { unexpected } from './values.js';
 
-export type KeyState = 'accepted' | 'pending' | 'rejected' | 'denied';
+export const KEY_STATES = ['accepted', 'pending', 'rejected', 'denied'] as const;
+export type KeyState = (typeof KEY_STATES)[number];
+
+export const KEY_FOLDERS: Record<KeyState, string> = {
+  accepted: 'minions',
+  pending: 'minions_pre',
+  rejected: 'minions_rejected',
+  denied: 'minions_denied',
+};
 
 /** The SHA-256 fingerprint of each key that the master holds under one id. */
 export type Fingerprints = Partial<Record<KeyState, string>>;
@@ -10,4 +19,9 @@ export function fingerprintOf(pem: string): string {
   const lines = pem.split(/\r?\n/).filter((line) => line.trim() !== '');
   const body = lines.slice(1, -1).map((line) => `${line}\n`);
   return hash('sha256', body.join('')).replace(/..(?!$)/g, '$&:');
+}
+
+export function asFingerprint(value: unknown, what: string): string {
+  if (typeof value === 'string' && /^[0-9a-f]{2}(:[0-9a-f]{2})+$/.test(value)) return value;
+  throw unexpected(value, what, 'a fingerprint');
 }

@@ -1,17 +1,59 @@
 import { parseAddress, parseNetwork } from '../../model/addresses.js';
-import { asMapping, asStrings } from './values.js';
+import { isMapping } from './values.js';
+
+/** What a minion last said about its machine. */
+export interface Grains {
+  addresses: string[];
+  instanceId?: string;
+}
+
+const ADDRESS_GRAINS = ['ipv4', 'ipv6'];
+
+const INSTANCE_ID_GRAINS = [
+  // Salt's own, under `metadata_server_grains`: EC2 and OpenStack, Azure, Google.
+  'meta-data:instance-id',
+  'compute:vmId',
+  'instance:id',
+  // The names that custom grains commonly take.
+  'instance_id',
+  'instance-id',
+  'ec2:instance_id',
+  'ec2:instance-id',
+  'ec2_instance_id',
+];
+
+/** Every grain that is read, with Salt's colon between the levels. */
+export const GRAIN_PATHS = [...ADDRESS_GRAINS, ...INSTANCE_ID_GRAINS];
 
 /** Loopback and link-local addresses say nothing of which machine has them. */
 const LOCAL_NETWORKS = ['127.0.0.0/8', '169.254.0.0/16', '::1', 'fe80::/10'].map(parseNetwork);
 
-/** The addresses that a minion reported, or undefined if these grains do not say. */
-export function addressesIn(grains: unknown): string[] | undefined {
-  const { ipv4, ipv6 } = asMapping(grains ?? {}, 'cache.fetch');
-  if (ipv4 === undefined && ipv6 === undefined) return undefined;
+/** A minion may report anything, so a grain that makes no sense is passed over. */
+export function readGrains(grainAt: (path: string) => unknown): Grains {
+  const addresses = [...new Set(ADDRESS_GRAINS.flatMap(grainAt).flatMap(usableAddress))];
+  const instanceId = INSTANCE_ID_GRAINS.map(grainAt).find(isInstanceId);
+  return instanceId === undefined ? { addresses } : { addresses, instanceId: String(instanceId) };
+}
 
-  const addresses = [ipv4 ?? [], ipv6 ?? []]
-    .flatMap((family) => asStrings(family, 'cache.fetch of the address grains'))
-    .map(parseAddress)
-    .filter((address) => !LOCAL_NETWORKS.some((includes) => includes(address)));
-  return [...new Set(addresses)];
+/** Reads a minion's whole tree of grains. */
+export function grainsIn(tree: Record<string, unknown>): Grains | undefined {
+  if (Object.keys(tree).length === 0) return undefined;
+  return readGrains((path) =>
+    path.split(':').reduce<unknown>((level, name) => (isMapping(level) ? level[name] : undefined), tree),
+  );
+}
+
+function usableAddress(value: unknown): string[] {
+  if (typeof value !== 'string') return [];
+  try {
+    const address = parseAddress(value);
+    return LOCAL_NETWORKS.some((includes) => includes(address)) ? [] : [address];
+  } catch {
+    return [];
+  }
+}
+
+/** A number too large for JSON has lost its last digits, and would name another machine. */
+function isInstanceId(value: unknown): boolean {
+  return typeof value === 'string' ? /^[!-~]{1,255}$/.test(value) : Number.isSafeInteger(value);
 }

@@ -2,19 +2,25 @@ import Type, { type Static } from 'typebox';
 import type { Finding } from '../../contracts/finding.js';
 import { Parsed, Path, Secret, Section, type Surroundings } from '../../contracts/settings.js';
 import type { System, SystemType } from '../../contracts/system.js';
+import type { Witness } from '../../contracts/witness.js';
 import { InputError, quote } from '../../model/errors.js';
 import { parseDuration } from '../../model/time.js';
 import { BaseUrl } from '../http.js';
 import { SaltApi } from './api.js';
-import { Cache, type CacheEntry } from './cache.js';
-import { checkMaster } from './check.js';
+import { Cache } from './cache.js';
+import { checkKeyDeletion, checkMaster } from './check.js';
+import type { CacheEntry, KeyEntry } from './entries.js';
 import type { Fingerprints } from './fingerprints.js';
+import type { Grains } from './grains.js';
 import { Keys } from './keys.js';
 import { Pings } from './pings.js';
 import { Queues } from './queues.js';
+import { Runner } from './runner/runner.js';
+import { saltWitness } from './witness.js';
 
-export type { CacheEntry } from './cache.js';
+export type { CacheEntry, KeyEntry } from './entries.js';
 export { type Fingerprints, fingerprintOf, type KeyState } from './fingerprints.js';
+export type { Grains } from './grains.js';
 
 const DEFAULT_EAUTH = 'pam';
 const DEFAULT_TIMEOUT = '30s';
@@ -49,13 +55,16 @@ const schema = Section({
 export type SaltSettings = Static<typeof schema>;
 
 /**
- * One Salt master, through salt-api's stock calls. Each method thinks of one minion, and concurrent calls share
- * requests. "Nothing" and "silent" are only ever what the master said in so many words: all else throws.
+ * One Salt master, through the companion runner where it has one, and otherwise stock calls.
+ * Each method thinks of one minion, and concurrent calls share requests.
+ * "Nothing" and "silent" are only ever what the master said in so many words: all else throws.
  */
 export class Salt implements System {
   readonly api: SaltApi;
   readonly poll: number;
   readonly exclusively: Surroundings['exclusively'];
+  readonly witness: Witness = saltWitness(this);
+  readonly #runner: Runner;
   readonly #cache: Cache;
   readonly #keys: Keys;
   readonly #pings: Pings;
@@ -68,24 +77,52 @@ export class Salt implements System {
     this.exclusively = (lock, work) => (surroundings ? surroundings.exclusively(lock, work) : work());
     const queues = new Queues();
     this.api = new SaltApi({ ...settings, eauth, timeout: parseDuration(timeout) });
-    this.#cache = new Cache(this.api, queues);
-    this.#keys = new Keys(this.api, queues);
+    this.#runner = new Runner(this.api, queues);
+    this.#cache = new Cache(this.api, queues, this.#runner);
+    this.#keys = new Keys(this.api, queues, this.#runner);
     this.#pings = new Pings(this.api, queues);
   }
 
   /** What is cached for minions whose id is one of these spellings, in any case, with or without a key. */
   cached(spellings: string[]): Promise<CacheEntry[]> {
-    return this.#cache.find(spellings);
+    return this.#cache.under(spellings);
   }
 
-  /** Asks the master to forget what it cached for this minion. Only `cached` can tell that it did. */
+  /** Everything in the cache. Without the runner, an entry is only a lead for `cached`, and may lack its items. */
+  allCached(): Promise<CacheEntry[]> {
+    return this.#cache.all();
+  }
+
+  /** Asks the master to forget these items, unless they changed since `written`. Only `cached` can tell that it did. */
   flush(entry: CacheEntry): Promise<void> {
     return this.#cache.flush(entry);
   }
 
-  /** The addresses in the cached grains. Undefined if there are no grains, or the account may not read them. */
-  cachedAddresses(entry: CacheEntry): Promise<string[] | undefined> {
-    return this.#cache.addresses(entry);
+  /** From the cache, with or without a key. Undefined if there are none, or the account may not read them. */
+  grains(id: string): Promise<Grains | undefined> {
+    return this.#cache.grains(id);
+  }
+
+  async cachedAddresses({ id }: CacheEntry): Promise<string[] | undefined> {
+    return (await this.grains(id))?.addresses;
+  }
+
+  /** The keys of minions whose id is one of these spellings, in any case. */
+  keysUnder(spellings: string[]): Promise<KeyEntry[]> {
+    return this.#keys.under(spellings);
+  }
+
+  /** Every key whose id is safe to work with. */
+  allKeys(): Promise<KeyEntry[]> {
+    return this.#keys.all();
+  }
+
+  /**
+   * Asks the master to delete each of these keys that still has that fingerprint. The minion's cache goes with
+   * its last key. Without the runner, so does every other cache that has no key.
+   */
+  deleteKeys(id: string, keys: Fingerprints): Promise<void> {
+    return this.#keys.delete(id, keys);
   }
 
   /** The keys under exactly this id. */
@@ -97,6 +134,16 @@ export class Salt implements System {
   async answers(id: string): Promise<boolean> {
     const { accepted } = await this.keys(id);
     return accepted !== undefined && this.#pings.answers(id);
+  }
+
+  /** Whether the master has the companion runner, and the account may call it. */
+  hasRunner(): Promise<boolean> {
+    return this.#runner.isThere();
+  }
+
+  /** Whether the account may delete keys. It deletes none, and leaves the session key alone. */
+  checkKeyDeletion(): Promise<Finding[]> {
+    return checkKeyDeletion(this.api);
   }
 
   check(): Promise<Finding[]> {

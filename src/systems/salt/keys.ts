@@ -1,52 +1,49 @@
 import type { SaltApi } from './api.js';
-import { exact, finger } from './calls.js';
-import type { Fingerprints, KeyState } from './fingerprints.js';
+import { exact } from './calls.js';
+import type { KeyEntry } from './entries.js';
+import type { Fingerprints } from './fingerprints.js';
 import type { Queues } from './queues.js';
-import { asMapping, asWheelResult, unexpected } from './values.js';
+import type { Runner } from './runner/runner.js';
+import { StockKeys } from './stock/keys.js';
 
-const STATE_OF_FOLDER = new Map<string, KeyState>([
-  ['minions', 'accepted'],
-  ['minions_pre', 'pending'],
-  ['minions_rejected', 'rejected'],
-  ['minions_denied', 'denied'],
-]);
+/** Each delete call makes every minion sign in again, so a burst is gathered into as few as can be. */
+const DELETIONS = { size: 2000, concurrency: 1, linger: 150 };
 
-const FINGERPRINT = /^[0-9a-f]{2}(:[0-9a-f]{2})+$/;
-
-/** The master tries every id as a glob on every key, and older Pythons keep only 256 globs compiled. */
-const LIMITS = { size: 200, concurrency: 2 };
-
-/** The master's minion keys. */
+/** The master's minion keys, through the runner where there is one. */
 export class Keys {
-  readonly #read: (id: string) => Promise<Fingerprints>;
+  readonly #runner: Runner;
+  readonly #stock: StockKeys;
+  readonly #delete: (order: KeyEntry) => Promise<unknown>;
 
-  constructor(api: SaltApi, queues: Queues) {
-    this.#read = queues.add(async (ids: string[]) => {
-      const [value] = await api.run([finger([...new Set(ids)])]);
-      const found = readFingerprints(value);
-      return ids.map((id) => ({ ...found.get(id) }));
-    }, LIMITS);
+  constructor(api: SaltApi, queues: Queues, runner: Runner) {
+    this.#runner = runner;
+    this.#stock = new StockKeys(api, queues);
+    this.#delete = queues.add(async (orders: KeyEntry[]) => {
+      const outcomes = await runner.deleteKeys(orders);
+      if (outcomes.includes(false)) await this.#stock.delete(orders);
+      return outcomes;
+    }, DELETIONS);
   }
 
+  /** No times are needed here, and the wheel answers much sooner than any runner. */
   async of(id: string): Promise<Fingerprints> {
-    return this.#read(exact(id));
+    const entries = await this.#stock.under([exact(id)]);
+    return entries.find((entry) => entry.id === id)?.keys ?? {};
   }
-}
 
-export function readFingerprints(value: unknown): Map<string, Fingerprints> {
-  const found = new Map<string, Fingerprints>();
-  for (const [folder, keys] of Object.entries(asWheelResult(value, 'key.finger'))) {
-    // The master's own key pair, which an id such as master.pub matches.
-    if (folder === 'local') continue;
-    const state = STATE_OF_FOLDER.get(folder);
-    if (!state) throw new Error('Salt answered key.finger with a key state that is not known');
-
-    for (const [id, fingerprint] of Object.entries(asMapping(keys, 'key.finger'))) {
-      if (typeof fingerprint !== 'string' || !FINGERPRINT.test(fingerprint)) {
-        throw unexpected(fingerprint, 'key.finger', 'a fingerprint');
-      }
-      found.set(id, { ...found.get(id), [state]: fingerprint });
-    }
+  async under(spellings: string[]): Promise<KeyEntry[]> {
+    if (spellings.map(exact).length === 0) return [];
+    const seen = await this.#runner.look(spellings);
+    return seen?.flatMap(({ key }) => key ?? []) ?? this.#stock.under(spellings);
   }
-  return found;
+
+  async all(): Promise<KeyEntry[]> {
+    const seen = await this.#runner.read({ keys: true });
+    return seen?.flatMap(({ key }) => key ?? []) ?? this.#stock.all();
+  }
+
+  async delete(id: string, keys: Fingerprints): Promise<void> {
+    exact(id);
+    if (Object.values(keys).some(Boolean)) await this.#delete({ id, keys });
+  }
 }

@@ -24,6 +24,11 @@ export class LoginError extends SetupError {
   override name = 'LoginError';
 }
 
+/** Status 500, which may pass. It is also all that salt-api says of a runner that does not exist. */
+export class CrashError extends Error {
+  override name = 'CrashError';
+}
+
 export interface Account {
   username: string;
   eauth: string;
@@ -60,7 +65,8 @@ export function refusedToken({ username, eauth }: Account): SetupError {
 export function failureOf({ status, body }: HttpReply, url: string): Error {
   const answered = `${url} answered with status ${status}`;
   if (status >= 502 && status <= 504) return new UnreachableError(answered);
-  if (status >= 500 || status === 408 || status === 429 || status < 300) return new Error(answered);
+  if (status === 500) return new CrashError(answered);
+  if (status > 500 || status === 408 || status === 429 || status < 300) return new Error(answered);
 
   const disabled = /Client disabled: '(\w+)'/.exec(body)?.[1];
   if (disabled) {

@@ -14,6 +14,11 @@ export function asStrings(value: unknown, what: string): string[] {
   throw unexpected(value, what, 'a list of strings');
 }
 
+export function asNumber(value: unknown, what: string): number {
+  if (typeof value === 'number') return value;
+  throw unexpected(value, what, 'a number');
+}
+
 export function asBoolean(value: unknown, what: string): boolean {
   if (typeof value === 'boolean') return value;
   throw unexpected(value, what, 'true or false');

@@ -124,7 +124,8 @@ export class FakeApi {
   #valueOf(call: Call): unknown {
     const { returns = {}, lying } = this.faults;
     if (call.fun in returns) return returns[call.fun];
-    if (lying && call.fun in LIES) return LIES[call.fun];
+    if (lying && call.fun in LIES && (this.fleet.hasRunner || call.fun !== 'sexton.purge'))
+      return LIES[call.fun];
     const defined = this.#defined.get(call.fun);
     return defined ? defined(call) : this.fleet.run(call);
   }

@@ -1,8 +1,9 @@
-import { type Call, SHARED_BANKS } from '../../../src/systems/salt/calls.js';
+import { type Call, type PurgeOrder, SHARED_BANKS } from '../../../src/systems/salt/calls.js';
 import type { KeyState } from '../../../src/systems/salt/index.js';
 import { FakeBus } from './fake-bus.js';
 import { FakeCache } from './fake-cache.js';
 import { type FakeKeyOptions, FakeKeys, randomFingerprint } from './fake-keys.js';
+import { FakeRunner } from './fake-runner.js';
 import { cachedData, KEY_FOLDERS, type MinionOptions } from './master.js';
 
 export type Layout = '3006' | '3008';
@@ -25,6 +26,7 @@ export class FakeFleet {
   /** The master's `preserve_minion_cache`. */
   preservesCache = false;
   hasRunner = false;
+  readonly runner: FakeRunner = new FakeRunner(this);
 
   add(id: string, options: FakeMinionOptions = {}): void {
     const { key = 'accepted', alive = false, writtenAt, acceptedAt = writtenAt, written = {} } = options;
@@ -86,6 +88,8 @@ export class FakeFleet {
   /** The function's value, or undefined if there is no such function. */
   run(call: Call): unknown {
     const kwarg = (call.kwarg ?? {}) as Record<string, unknown>;
+    if (this.hasRunner && call.fun === 'sexton.look') return this.runner.look(kwarg);
+    if (this.hasRunner && call.fun === 'sexton.purge') return this.runner.purge(kwarg.orders as PurgeOrder[]);
     if (call.fun === 'key.finger') return this.#finger(call.match);
     if (call.fun === 'key.delete_dict') return this.#deleteKeys(call.match as Record<string, string[]>);
     if (call.fun === 'cache.grains') {

@@ -1,5 +1,7 @@
 import type { Fingerprints, KeyState } from '../../../src/systems/salt/index.js';
 
+export { KEY_FOLDERS } from '../../../src/systems/salt/fingerprints.js';
+
 export interface KeyOptions {
   /** The public key, as PEM. By default, a new one. */
   pub?: string;
@@ -51,13 +53,6 @@ export const PASSWORD = 'example-password';
 
 /** In every cached pillar, so that a test can look for it where it must not be. */
 export const PILLAR_SECRET = 'pillar-secret';
-
-export const KEY_FOLDERS: Record<KeyState, string> = {
-  accepted: 'minions',
-  pending: 'minions_pre',
-  rejected: 'minions_rejected',
-  denied: 'minions_denied',
-};
 
 export interface Rights {
   wheel: string[];

@@ -7,7 +7,7 @@
 export class Listing {
   readonly #namesByStem = new Map<string, string[]>();
 
-  constructor(names: string[]) {
+  constructor(readonly names: string[]) {
     for (const name of names) {
       const stem = stemOf(name.toLowerCase());
       this.#namesByStem.set(stem, [...(this.#namesByStem.get(stem) ?? []), name]);

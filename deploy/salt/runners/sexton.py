@@ -1,0 +1,240 @@
+"""
+sexton's companion runner: reads and removes the keys and cache of many minions in one call.
+
+Copy this file into one of the master's ``runner_dirs``, and grant sexton's account
+``'@runner': ['sexton.look$', 'sexton.purge$']``. It never accepts a key or returns pillar data.
+Times are epoch milliseconds on the master's clock.
+"""
+
+import contextlib
+import json
+import os
+import re
+import time
+from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
+
+import salt.cache
+import salt.crypt
+import salt.utils.crypt
+import salt.utils.data
+import salt.utils.event
+from salt.exceptions import SaltCacheError, SaltInvocationError
+
+VERSION = 1
+
+PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,254}")
+KEY_FOLDERS = {
+    "accepted": "minions",
+    "pending": "minions_pre",
+    "rejected": "minions_rejected",
+    "denied": "minions_denied",
+}
+# Until 3008 each minion has a bank of its own. Since then it has a key in each shared bank.
+OWN_ITEMS = ("data", "mine")
+SHARED_BANKS = ("grains", "pillar", "mine")
+LARGEST_GRAIN = 16384
+
+Json = Dict[str, Any]
+
+
+def __virtual__() -> Tuple[bool, str]:
+    in_files = __opts__.get("keys.cache_driver", "localfs_key") == "localfs_key"
+    return in_files, "the sexton runner reads minion keys only from files"
+
+
+def look(
+    ids: Optional[List[str]] = None,
+    keys: bool = False,
+    cache: bool = False,
+    grains: Optional[List[str]] = None,
+    after: str = "",
+) -> Json:
+    """
+    Report on the minions with these ids, in any case, or on all of them.
+
+    keys: the SHA-256 fingerprint in each state. cache: when each item was written.
+    grains: the paths to pick. after: the ``more_after`` of the previous page.
+
+    .. code-block:: bash
+
+        salt-run sexton.look ids='[web1]' keys=True cache=True
+    """
+    store = _Cache()
+    found = set()
+    if keys:
+        found.update(*(_files_in(_key_folder(state)) for state in KEY_FOLDERS))
+    if cache or grains:
+        found.update(store.ids())
+    if ids is not None:
+        wanted = {minion.lower() for minion in _exact(ids)}
+        found = {minion for minion in found if minion.lower() in wanted}
+
+    # The reply travels as an event, and the master blanks out one that is too large.
+    room = __opts__["max_event_size"] * 0.8 - len(json.dumps(ids))
+    minions, more_after = {}, None
+    for minion in sorted(each for each in found if each > after and PLAIN_ID.fullmatch(each)):
+        seen = _keys_of(minion) if keys else {}
+        if cache:
+            seen.update(store.times_of(minion))
+        if grains:
+            seen.update(store.grains_of(minion, grains))
+        if seen:
+            minions[minion] = seen
+            room -= len(minion) + len(json.dumps(seen))
+        if room < 0:
+            more_after = minion
+            break
+    return {"version": VERSION, "now": int(time.time() * 1000), "minions": minions, "more_after": more_after}
+
+
+def purge(orders: List[Json]) -> Json:
+    """
+    Remove keys and cached items that are still as ``look`` reported them.
+
+    Each order has an exact ``id``, and ``keys`` (state: fingerprint) or ``cache`` (item: time, or
+    null for any). As with ``salt-key -d``, a minion's cache goes with its last key and the session
+    key is rotated. Unlike it, no other minion's cache is swept.
+
+    .. code-block:: bash
+
+        salt-run sexton.purge orders='[{id: web1, cache: {mine: null}}]'
+    """
+    _exact([order["id"] for order in orders])
+    store = _Cache()
+    deleted, failed = [], {}
+    try:
+        for order in orders:
+            try:
+                _carry_out(order, store, deleted)
+            except (OSError, SaltCacheError) as error:
+                failed[order["id"]] = str(error)
+    finally:
+        if deleted:
+            _announce(deleted)
+    return {"version": VERSION, "failed": failed}
+
+
+def _carry_out(order: Json, store: "_Cache", deleted: List[str]) -> None:
+    minion, lost_key = order["id"], False
+    for state, fingerprint in order.get("keys", {}).items():
+        if fingerprint and _fingerprint(minion, state) == fingerprint:
+            os.remove(_key_path(minion, state))
+            deleted.append(minion)
+            lost_key = True
+
+    if lost_key and not _keys_of(minion) and not __opts__.get("preserve_minion_cache"):
+        store.remove(minion, dict.fromkeys(OWN_ITEMS + SHARED_BANKS))
+    elif "cache" in order:
+        store.remove(minion, order["cache"])
+
+
+def _announce(deleted: List[str]) -> None:
+    # Until the session key changes, a deleted minion can still read what the master publishes.
+    if __opts__.get("rotate_aes_key"):
+        if __opts__.get("cluster_id"):
+            salt.crypt.dropfile(__opts__["cachedir"], __opts__["user"], __opts__["id"])
+        else:
+            salt.crypt.dropfile(__opts__["cachedir"], __opts__["user"])
+    with salt.utils.event.get_master_event(__opts__, __opts__["sock_dir"], listen=False) as bus:
+        for minion in deleted:
+            bus.fire_event({"result": True, "act": "delete", "id": minion}, "salt/key")
+
+
+def _exact(ids: List[str]) -> List[str]:
+    """An id becomes part of a path, so anything but a plain name fails the whole call."""
+    if isinstance(ids, list) and all(isinstance(each, str) and PLAIN_ID.fullmatch(each) for each in ids):
+        return ids
+    raise SaltInvocationError("ids must be a list of plain minion ids")
+
+
+def _files_in(folder: str) -> List[str]:
+    """Only a missing folder is empty. One that cannot be read is an error."""
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:
+        return []
+
+
+def _key_folder(state: str) -> str:
+    root = __opts__["cluster_pki_dir" if __opts__.get("cluster_id") else "pki_dir"]
+    return os.path.join(root, KEY_FOLDERS[state])
+
+
+def _key_path(minion: str, state: str) -> str:
+    return os.path.join(_key_folder(state), minion)
+
+
+def _fingerprint(minion: str, state: str) -> str:
+    return salt.utils.crypt.pem_finger(_key_path(minion, state), sum_type="sha256")
+
+
+def _keys_of(minion: str) -> Json:
+    fingerprints = {state: _fingerprint(minion, state) for state in KEY_FOLDERS}
+    keys = {state: fingerprint for state, fingerprint in fingerprints.items() if fingerprint}
+    if "accepted" in keys:
+        return {"keys": keys, "accepted_at": int(os.path.getmtime(_key_path(minion, "accepted")) * 1000)}
+    return {"keys": keys} if keys else {}
+
+
+class _Cache:
+    """The minion data cache in both layouts at once, because an upgrade leaves the old data in place."""
+
+    def __init__(self) -> None:
+        self._cache = salt.cache.factory(__opts__)
+        self._shared = {bank: self._list(bank, suffix=".p") for bank in SHARED_BANKS}
+
+    def ids(self) -> Set[str]:
+        return self._list("minions").union(*self._shared.values())
+
+    def times_of(self, minion: str) -> Json:
+        times = {}
+        for item, bank, key in self._places(minion):
+            times[item] = max(times.get(item) or 0, self._written(bank, key)) or None
+        return {"cache": times} if times else {}
+
+    def grains_of(self, minion: str, paths: List[str]) -> Json:
+        if minion in self._shared["grains"]:
+            grains = self._cache.fetch("grains", minion)
+        else:
+            grains = (self._cache.fetch(f"minions/{minion}", "data") or {}).get("grains")
+        if not grains:
+            return {}
+        picked = {path: _as_text(salt.utils.data.traverse_dict(grains, path)) for path in paths}
+        return {"grains": {path: value for path, value in picked.items() if value}}
+
+    def remove(self, minion: str, expected: Dict[str, Optional[int]]) -> None:
+        conditional = any(expected.values())
+        times = self.times_of(minion).get("cache", {}) if conditional else {}
+        for item, bank, key in self._places(minion):
+            if item in expected and expected[item] in (None, times.get(item)):
+                self._cache.flush(bank, key)
+        if not self._cache.list(f"minions/{minion}"):
+            self._cache.flush(f"minions/{minion}")
+
+    def _places(self, minion: str) -> Iterator[Tuple[str, str, str]]:
+        """The item, bank and key of everything that is there."""
+        own = self._cache.list(f"minions/{minion}")
+        yield from ((item, f"minions/{minion}", item) for item in OWN_ITEMS if item in own)
+        yield from ((bank, bank, minion) for bank in SHARED_BANKS if minion in self._shared[bank])
+
+    def _written(self, bank: str, key: str) -> int:
+        """Zero where the cache driver keeps no times."""
+        with contextlib.suppress(KeyError):
+            return int(self._cache.updated(bank, key) or 0) * 1000
+        return 0
+
+    def _list(self, bank: str, suffix: str = "") -> Set[str]:
+        if self._cache.driver != "localfs":
+            return set(self._cache.list(bank))
+        # This driver's own listing strips every final "p" and ".", so that db.corp would be db.cor.
+        names = _files_in(os.path.join(__opts__["cachedir"], bank))
+        return {name[: len(name) - len(suffix)] for name in names if name.endswith(suffix)}
+
+
+def _as_text(grain: Any) -> Any:
+    """Numbers become text, because Google's instance ids are too long for a JSON reader."""
+    if len(str(grain)) > LARGEST_GRAIN:
+        return None
+    if isinstance(grain, list):
+        return [each for each in grain if isinstance(each, str)]
+    return str(grain) if type(grain) in (str, int) else None

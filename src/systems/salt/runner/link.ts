@@ -1,0 +1,65 @@
+import { MINUTE } from '../../../model/time.js';
+import type { SaltApi } from '../api.js';
+import type { Call } from '../calls.js';
+import { CrashError, RightsError, SetupError } from '../refusals.js';
+import { asMapping } from '../values.js';
+
+/** The `VERSION` in sexton.py. */
+const VERSION = 1;
+
+const TRUST_VERDICT_FOR = MINUTE;
+
+/** Calls the companion runner, and learns from each call whether it is there. */
+export class RunnerLink {
+  readonly #api: SaltApi;
+  #verdict: { isThere: boolean; at: number } | undefined;
+
+  constructor(api: SaltApi) {
+    this.#api = api;
+  }
+
+  /** Undefined when no recent call has told. */
+  get isThere(): boolean | undefined {
+    const verdict = this.#verdict;
+    return verdict && Date.now() - verdict.at < TRUST_VERDICT_FOR ? verdict.isThere : undefined;
+  }
+
+  /** The runner's reply, or undefined if stock calls have to do. */
+  async run(call: Call): Promise<Record<string, unknown> | undefined> {
+    if (this.isThere === false) return undefined;
+    try {
+      const [value] = await this.#api.run([call]);
+      const reply = asRunnerReply(value, call.fun);
+      this.#verdict = { isThere: true, at: Date.now() };
+      return reply;
+    } catch (error) {
+      if (!showsAbsence(error)) throw error;
+      // A crash has other causes too, so a runner that worked is given up only at the second.
+      if (error instanceof CrashError && this.#verdict?.isThere) {
+        this.#verdict = undefined;
+        throw error;
+      }
+      this.#verdict = { isThere: false, at: Date.now() };
+      return undefined;
+    }
+  }
+}
+
+export class VersionError extends SetupError {
+  override name = 'VersionError';
+}
+
+export function asRunnerReply(value: unknown, fun: string): Record<string, unknown> {
+  const reply = asMapping(value, fun);
+  if (typeof reply.version !== 'number') throw new Error(`Salt answered ${fun} without the runner's version`);
+  if (reply.version === VERSION) return reply;
+  throw new VersionError(
+    `the companion runner is version ${reply.version}, not ${VERSION}`,
+    "replace sexton.py on the master with this release's deploy/salt/runners/sexton.py",
+  );
+}
+
+/** salt-api has no answer for a runner that does not exist, and crashes. */
+export function showsAbsence(error: unknown): boolean {
+  return error instanceof CrashError || error instanceof RightsError || error instanceof VersionError;
+}

@@ -1,0 +1,49 @@
+import { exact } from '../calls.js';
+import type { CacheEntry, KeyEntry } from '../entries.js';
+import { asFingerprint, type Fingerprints, KEY_STATES } from '../fingerprints.js';
+import { type Grains, readGrains } from '../grains.js';
+import { asMapping, asNumber } from '../values.js';
+import type { MasterClock } from './clock.js';
+
+const LOOK = 'sexton.look';
+
+/** What the runner saw under one id. A part is missing if the minion has none, or if it was not asked for. */
+export interface Seen {
+  id: string;
+  key: KeyEntry | undefined;
+  cache: CacheEntry | undefined;
+  grains: Grains | undefined;
+}
+
+export function readMinions(value: unknown, clock: MasterClock): Seen[] {
+  return Object.entries(asMapping(value, LOOK)).map(([id, parts]) => {
+    const { keys, accepted_at, cache, grains } = asMapping(parts, LOOK);
+    const picked = grains === undefined ? undefined : asMapping(grains, LOOK);
+    return {
+      id: exact(id),
+      key: keys === undefined ? undefined : readKeys(id, keys, accepted_at, clock),
+      cache: cache === undefined ? undefined : readCache(id, cache, clock),
+      grains: picked && readGrains((path) => picked[path]),
+    };
+  });
+}
+
+function readKeys(id: string, value: unknown, acceptedAt: unknown, clock: MasterClock): KeyEntry {
+  const fingerprints = asMapping(value, LOOK);
+  const keys: Fingerprints = {};
+  for (const state of KEY_STATES) {
+    if (state in fingerprints) keys[state] = asFingerprint(fingerprints[state], LOOK);
+  }
+  if (acceptedAt === undefined) return { id, keys };
+  return { id, keys, acceptedAt: clock.toLocal(asNumber(acceptedAt, LOOK)) };
+}
+
+function readCache(id: string, value: unknown, clock: MasterClock): CacheEntry {
+  const times = asMapping(value, LOOK);
+  const written: Record<string, number> = {};
+  for (const [item, time] of Object.entries(times)) {
+    // Not every cache driver keeps times.
+    if (time !== null) written[item] = clock.toLocal(asNumber(time, LOOK));
+  }
+  return { id, items: Object.keys(times).sort(), written };
+}

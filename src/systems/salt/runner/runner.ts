@@ -1,0 +1,88 @@
+import type { SaltApi } from '../api.js';
+import * as calls from '../calls.js';
+import { type CacheEntry, type KeyEntry, lowered, searchIn } from '../entries.js';
+import { GRAIN_PATHS } from '../grains.js';
+import type { Queues } from '../queues.js';
+import { asMapping, asNumber, unexpected } from '../values.js';
+import { MasterClock } from './clock.js';
+import { RunnerLink } from './link.js';
+import { readMinions, type Seen } from './replies.js';
+
+/** A call costs the master a process, whatever the count, so it pays to linger. Its ids must fit in one event. */
+const READS = { size: 4000, concurrency: 2, linger: 20 };
+const FLUSHES = { size: 2000, concurrency: 2, linger: 20 };
+
+/** Whether the runner took the order. An error is for one minion alone. */
+type Outcome = boolean | Error;
+
+/** The companion runner, sexton.py. Where the master lacks it, reads give undefined and removals give false. */
+export class Runner {
+  readonly #link: RunnerLink;
+  readonly #clock = new MasterClock();
+  /** The keys and cache under these spellings, in any case. */
+  readonly look: (spellings: string[]) => Promise<Seen[] | undefined>;
+  readonly lookAtGrains: (spellings: string[]) => Promise<Seen[] | undefined>;
+  readonly flush: (entry: CacheEntry) => Promise<boolean>;
+
+  constructor(api: SaltApi, queues: Queues) {
+    this.#link = new RunnerLink(api);
+    this.look = queues.add((asked: string[][]) => this.#search(asked, { keys: true, cache: true }), READS);
+    this.lookAtGrains = queues.add(
+      (asked: string[][]) => this.#search(asked, { grains: GRAIN_PATHS }),
+      READS,
+    );
+    this.flush = queues.add((entries: CacheEntry[]) => this.#flushAll(entries), FLUSHES);
+  }
+
+  async isThere(): Promise<boolean> {
+    return this.#link.isThere ?? (await this.look([])) !== undefined;
+  }
+
+  /** Without `ids`, it is everything. The runner cuts a long reply into pages. */
+  async read(query: calls.LookQuery): Promise<Seen[] | undefined> {
+    const pages: Seen[][] = [];
+    let after = '';
+    for (;;) {
+      const sent = Date.now();
+      const reply = await this.#link.run(calls.look(query, after));
+      if (!reply) return undefined;
+      this.#clock.observe(asNumber(reply.now, 'sexton.look'), sent, Date.now());
+      pages.push(readMinions(reply.minions, this.#clock));
+
+      if (reply.more_after === null) return pages.flat();
+      if (typeof reply.more_after !== 'string' || reply.more_after <= after) {
+        throw unexpected(reply.more_after, 'sexton.look', 'the start of the next page');
+      }
+      after = reply.more_after;
+    }
+  }
+
+  deleteKeys(entries: KeyEntry[]): Promise<Outcome[]> {
+    return this.#purge(entries.map(({ id, keys }) => ({ id, keys })));
+  }
+
+  async #search(asked: string[][], parts: calls.LookQuery): Promise<(Seen[] | undefined)[]> {
+    const seen = await this.read({ ids: [...lowered(asked.flat())], ...parts });
+    return asked.map(seen ? searchIn(seen) : () => undefined);
+  }
+
+  #flushAll(entries: CacheEntry[]): Promise<Outcome[]> {
+    const onMaster = (time?: number): number | null =>
+      time === undefined ? null : this.#clock.toMaster(time);
+    return this.#purge(
+      entries.map(({ id, items, written }) => ({
+        id,
+        cache: Object.fromEntries(items.map((item) => [item, onMaster(written?.[item])])),
+      })),
+    );
+  }
+
+  async #purge(orders: calls.PurgeOrder[]): Promise<Outcome[]> {
+    const reply = await this.#link.run(calls.purge(orders));
+    if (!reply) return orders.map(() => false);
+    const failed = new Map(Object.entries(asMapping(reply.failed, 'sexton.purge')));
+    return orders.map(({ id }) =>
+      failed.has(id) ? new Error(`the master could not purge ${id}: ${failed.get(id)}`) : true,
+    );
+  }
+}
