@@ -8,6 +8,7 @@ import { reportFailure } from './exit.js';
 import { held } from './held.js';
 import { init } from './init.js';
 import { pause, resume } from './pause.js';
+import { refreshPillar } from './refresh-pillar.js';
 import { retire } from './retire.js';
 import { serve } from './serve.js';
 import { show } from './show.js';
@@ -48,6 +49,7 @@ for (const declare of [
   retry,
   pause,
   resume,
+  refreshPillar,
 ]) {
   declare(program);
 }

@@ -1,0 +1,31 @@
+import { randomUUID } from 'node:crypto';
+import type { Finding } from '../../../contracts/finding.js';
+import { messageOf } from '../../../model/errors.js';
+import type { Salt } from '../index.js';
+import { SetupError } from '../refusals.js';
+import { runJob } from './jobs.js';
+import { READ_PILLAR, REFRESH_PILLAR } from './procedures.js';
+import { acceptedMinions, matching, whyUnmatched } from './targets.js';
+
+/** Tries each function on an id that no minion has, so that nothing is refreshed, and looks the targets up. */
+export function checkRefresh(salt: Salt, targets: string[]): Promise<Finding[]> {
+  const findings = [tryOut(salt, REFRESH_PILLAR), tryOut(salt, READ_PILLAR), lookUp(salt, targets)];
+  return Promise.all(findings.map((finding) => finding.catch(findingOf)));
+}
+
+async function tryOut(salt: Salt, fun: string): Promise<Finding> {
+  await runJob(salt.api, { fun }, [`sexton-check-${randomUUID()}`]);
+  return { level: 'ok', message: `may run ${fun}` };
+}
+
+async function lookUp(salt: Salt, targets: string[]): Promise<Finding> {
+  const accepted = await acceptedMinions(salt);
+  const message = whyUnmatched(targets, accepted);
+  if (message) return { level: 'warning', message, fix: 'compare `targets` with `salt-key -l accepted`' };
+  return { level: 'ok', message: `the targets match ${matching(targets, accepted).length} of the minions` };
+}
+
+function findingOf(error: unknown): Finding {
+  if (error instanceof SetupError) return { level: 'error', message: error.problem, fix: error.fix };
+  return { level: 'error', message: messageOf(error), fix: 'mend what the check of its system reports' };
+}

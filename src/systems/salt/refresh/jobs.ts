@@ -1,0 +1,61 @@
+import { SECOND } from '../../../model/time.js';
+import type { SaltApi } from '../api.js';
+import { type Call, exact } from '../calls.js';
+import { asMapping, isMapping, unexpected } from '../values.js';
+import { Setback, SILENCE } from './results.js';
+
+/** Longer than a ping's, because a minion that is reloading its modules is slow to say that it is busy. */
+const WAITS = { timeout: 5, gather_job_timeout: 5 };
+
+export interface Job {
+  fun: string;
+  arg?: string[];
+  kwarg?: Record<string, unknown>;
+}
+
+/** For each minion that was asked, what it gave or why it gave nothing. */
+export type Returns<T> = Map<string, T | Setback>;
+
+export function callOf(job: Job, ids: string[]): Call {
+  return { client: 'local', tgt: ids.map(exact), tgt_type: 'list', ...WAITS, ...job };
+}
+
+/** Runs a job on exactly these minions. `patience` is how long the function itself may block, in milliseconds. */
+export async function runJob(api: SaltApi, job: Job, ids: string[], patience = 0): Promise<Returns<unknown>> {
+  if (ids.length === 0) return new Map();
+  const silence = (WAITS.timeout + WAITS.gather_job_timeout) * SECOND;
+  const [reply] = await api.run([callOf(job, ids)], api.timeout + silence + patience);
+  const returns = new Map(Object.entries(asMapping(reply, job.fun)));
+  return new Map(ids.map((id) => [id, readReturn(returns.get(id))]));
+}
+
+function readReturn(value: unknown): unknown {
+  if (value === undefined) return new Setback('unproven', "the master's reply left it out");
+  const isSilence =
+    value === false || (typeof value === 'string' && value.startsWith('Minion did not return'));
+  return isSilence ? SILENCE : value;
+}
+
+/** Reads each return that is not a setback already. */
+export function mapReturns<From, To>(
+  returns: Returns<From>,
+  read: (value: From, id: string) => To | Setback,
+): Returns<To> {
+  return new Map([...returns].map(([id, value]) => [id, value instanceof Setback ? value : read(value, id)]));
+}
+
+/** The minions that have had no setback. */
+export function survivors(returns: Returns<unknown>): string[] {
+  return [...returns].flatMap(([id, value]) => (value instanceof Setback ? [] : [id]));
+}
+
+export function asTrue(value: unknown, fun: string): true | Setback {
+  return value === true || new Setback('error', unexpected(value, fun, 'true').message);
+}
+
+/** Runs a job that gives a mapping. */
+export async function ask(api: SaltApi, job: Job, ids: string[]): Promise<Returns<Record<string, unknown>>> {
+  return mapReturns(await runJob(api, job, ids), (value) =>
+    isMapping(value) ? value : new Setback('error', unexpected(value, job.fun, 'a mapping').message),
+  );
+}
