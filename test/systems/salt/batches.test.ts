@@ -24,7 +24,7 @@ describe('concurrent calls to Salt', () => {
   it('share one listing of each bank, and look closer only at the ids that it shows', async () => {
     const { master, salt } = await fakeWithClient();
     await Promise.all([...MANY, 'web1'].map((id) => salt.cached([id])));
-    expect(master.calls.map(({ kwarg }) => kwarg)).toEqual(
+    expect(master.calls.filter(({ fun }) => fun === 'cache.list').map(({ kwarg }) => kwarg)).toEqual(
       ['minions', 'grains', 'pillar', 'mine', 'minions/web1'].map((bank) => ({ bank })),
     );
   });
@@ -47,8 +47,45 @@ describe('concurrent calls to Salt', () => {
     { timeout: '9s', requests: 10 },
   ])('send 30 flushes in $requests requests when each may take $timeout', async ({ timeout, requests }) => {
     const { master, salt } = await fakeWithClient({ timeout });
+    await salt.hasRunner();
+    master.requests.length = 0;
     await Promise.all(MANY.slice(0, 30).map((id) => salt.flush({ id, items: ['data'] })));
     expect(master.requests.filter((path) => path === '/')).toHaveLength(requests);
+  });
+
+  it.each([false, true])(
+    'rotate the session key once for a burst, and never for nothing (runner: %s)',
+    async (runner) => {
+      const { master, salt } = await fakeWithClient({}, { runner });
+      for (const id of MANY) master.addMinion(id);
+      const entries = MANY.map((id) => ({ id, keys: master.keysOf(id) }));
+      const deleteAll = () => Promise.all(entries.map(({ id, keys }) => salt.deleteKeys(id, keys)));
+
+      await deleteAll();
+      await deleteAll();
+
+      expect(master.rotations).toBe(1);
+      expect(await salt.allKeys()).toMatchObject([{ id: 'web1' }]);
+    },
+  );
+
+  it('share one call for the grains of a fleet', async () => {
+    const { master, salt } = await fakeWithClient();
+    for (const id of MANY) master.addMinion(id);
+    await Promise.all(MANY.map((id) => salt.grains(id)));
+    expect(master.calls.map(({ fun }) => fun)).toEqual(['sexton.look', 'cache.grains']);
+  });
+
+  it('ask for fewer grains at a time when the master trims its reply', async () => {
+    const { master, salt } = await fakeWithClient();
+    master.define('cache.grains', ({ kwarg }) => {
+      const { tgt } = kwarg as { tgt: string[] };
+      const ipv4 = tgt.length > 100 ? 'VALUE_TRIMMED' : ['192.0.2.1'];
+      return Object.fromEntries(tgt.map((id) => [id, { ipv4 }]));
+    });
+    expect(await Promise.all(MANY.map((id) => salt.grains(id)))).toEqual(
+      MANY.map(() => ({ addresses: ['192.0.2.1'] })),
+    );
   });
 
   it('fail together when the master hangs, and the next call tries afresh', async () => {
@@ -84,7 +121,9 @@ describe('concurrent calls to Salt', () => {
     const bad = [
       salt.cached([id]),
       salt.flush(entry),
-      salt.cachedAddresses(entry),
+      salt.grains(id),
+      salt.keysUnder([id]),
+      salt.deleteKeys(id, { accepted: 'aa:bb' }),
       salt.keys(id),
       salt.answers(id),
     ];
@@ -95,6 +134,8 @@ describe('concurrent calls to Salt', () => {
     }
     expect(await good).toEqual([[{ id: 'web1', items: ['data', 'mine'] }], true]);
     expect(master.calls.filter(({ fun }) => fun === 'cache.flush' || fun === 'cache.fetch')).toEqual([]);
-    expect(master.calls.filter(({ fun }) => fun === 'key.finger')).toMatchObject([{ match: 'web1' }]);
+    expect(master.calls.filter(({ fun }) => fun === 'key.finger')).toMatchObject([
+      { match: '[wW][eE][bB]1' },
+    ]);
   });
 });

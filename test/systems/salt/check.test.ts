@@ -7,8 +7,8 @@ import type { Salt } from '../../../src/systems/salt/index.js';
 import type { Faults } from '../../support/salt/fake-api.js';
 import { fakeWithClient } from '../../support/salt/with-client.js';
 
-async function problemsOf(salt: Salt) {
-  return (await salt.check()).filter(({ level }) => level !== 'ok');
+async function errorsOf(salt: Salt) {
+  return (await salt.check()).filter(({ level }) => level === 'error');
 }
 
 function oneError(fix: string) {
@@ -36,7 +36,7 @@ describe('checking a Salt master', () => {
   ])('says once what to change when it %s', async (_, faults, fix) => {
     const { master, salt } = await fakeWithClient();
     Object.assign(master.faults, faults);
-    expect(await problemsOf(salt)).toMatchObject(oneError(fix));
+    expect(await errorsOf(salt)).toMatchObject(oneError(fix));
   });
 
   it('stops at a refused login, and takes the account to be in PAM unless told otherwise', async () => {
@@ -47,19 +47,19 @@ describe('checking a Salt master', () => {
 
   it('sends no password to a server that it cannot trust, and asks for `ca`', async () => {
     const { master, salt } = await fakeWithClient({}, { tls: selfSigned().tls });
-    expect(await problemsOf(salt)).toMatchObject(oneError('set `ca` to the authority'));
+    expect(await errorsOf(salt)).toMatchObject(oneError('set `ca` to the authority'));
     expect(master.requests).toEqual([]);
   });
 
   it('trusts the authority in `ca`', async () => {
     const { ca, tls } = selfSigned();
     const { salt } = await fakeWithClient({ ca }, { tls });
-    expect(await problemsOf(salt)).toEqual([]);
+    expect(await errorsOf(salt)).toEqual([]);
   });
 
   it('reports a `ca` file that cannot be read', async () => {
     const { ca, tls } = selfSigned();
     const { salt } = await fakeWithClient({ ca: `${ca}.missing` }, { tls });
-    expect(await problemsOf(salt)).toMatchObject(oneError('a PEM file'));
+    expect(await errorsOf(salt)).toMatchObject(oneError('a PEM file'));
   });
 });

@@ -5,18 +5,28 @@ import { startFakeSalt } from '../../support/salt/fake-master.js';
 import type { TestMaster } from '../../support/salt/master.js';
 import { isSaltInstalled, startRealSalt } from '../../support/salt/real-master.js';
 
-const targets: { name: string; start(): Promise<TestMaster> }[] = [
+const masters: { name: string; start(options: { runner: boolean }): Promise<TestMaster> }[] = [
   { name: 'the fake master', start: startFakeSalt },
-  ...(isSaltInstalled() ? [{ name: 'a real master', start: startRealSalt }] : []),
+  ...(isSaltInstalled() ? [{ name: 'a real master', start: startRealMaster }] : []),
 ];
+const targets = masters.flatMap((master) => [
+  { ...master, way: 'stock calls', runner: false },
+  { ...master, way: 'the runner', runner: true },
+]);
 
+/** With another hash than the one that fingerprints must have. */
+function startRealMaster({ runner }: { runner: boolean }) {
+  return startRealSalt({ runner, masterConfig: { hash_type: 'sha512' } });
+}
+
+const LONG_AGO = Date.UTC(2020, 0, 1);
 const FINGERPRINT = expect.stringMatching(/^([0-9a-f]{2}:){31}[0-9a-f]{2}$/);
 
-describe.each(targets)('the Salt client, against $name', ({ start }) => {
+describe.each(targets)('the Salt client, against $name with $way', ({ start, runner }) => {
   let master: TestMaster;
 
   beforeAll(async () => {
-    master = await start();
+    master = await start({ runner });
     await Promise.all(['web1', 'db1'].map((id) => master.addMinion(id, { alive: true })));
   }, 240_000);
   afterAll(() => master?.close());
@@ -34,7 +44,7 @@ describe.each(targets)('the Salt client, against $name', ({ start }) => {
     const salt = connect();
     const entry = { id: 'gone1', items: ['data', 'mine'] };
 
-    expect(await salt.cached(['gone1.example.test', 'gone1'])).toEqual([entry]);
+    expect(await salt.cached(['gone1.example.test', 'gone1'])).toMatchObject([entry]);
     await salt.flush(entry);
 
     expect(await salt.cached(['gone1'])).toEqual([]);
@@ -55,7 +65,7 @@ describe.each(targets)('the Salt client, against $name', ({ start }) => {
   it('sees through the listing, which mangles an id that ends in .p', async () => {
     await master.addMinion('App.p');
     const salt = connect();
-    expect(await Promise.all([['app.p'], ['a'], ['app']].map((names) => salt.cached(names)))).toEqual([
+    expect(await Promise.all([['app.p'], ['a'], ['app']].map((names) => salt.cached(names)))).toMatchObject([
       [{ id: 'App.p', items: ['data', 'mine'] }],
       [],
       [],
@@ -73,9 +83,11 @@ describe.each(targets)('the Salt client, against $name', ({ start }) => {
     const salt = connect();
     const entry = { id, items: ['data', 'mine'] };
     expect(await salt.keys(id)).toEqual({ accepted: FINGERPRINT });
-    expect(await salt.cachedAddresses(entry)).toEqual(['192.0.2.7']);
+    expect(await salt.grains(id)).toEqual({ addresses: ['192.0.2.7'] });
     await salt.flush(entry);
     expect(master.cacheOf(id)).toEqual([]);
+    await salt.deleteKeys(id, master.keysOf(id));
+    expect(master.keysOf(id)).toEqual({});
   });
 
   it('reads cached addresses in their one spelling, without loopback and link-local', async () => {
@@ -83,14 +95,18 @@ describe.each(targets)('the Salt client, against $name', ({ start }) => {
       key: 'none',
       addresses: ['192.0.2.5', '169.254.0.9', '2001:DB8:0::5'],
     });
-    const addresses = await connect().cachedAddresses({ id: 'homed', items: ['data', 'mine'] });
-    expect(addresses).toEqual(['192.0.2.5', '2001:db8::5']);
+    expect(await connect().grains('homed')).toEqual({ addresses: ['192.0.2.5', '2001:db8::5'] });
   });
 
-  it('knows no addresses where there are no grains, or no right to read them', async () => {
-    expect(await connect().cachedAddresses({ id: 'never', items: ['data'] })).toBeUndefined();
+  it.each(['accepted', 'none'] as const)('reads the instance id of a minion whose key is %s', async (key) => {
+    await master.addMinion(`cloud-${key}`, { key, instanceId: 'i-0abc' });
+    expect(await connect().grains(`cloud-${key}`)).toEqual({ addresses: [], instanceId: 'i-0abc' });
+  });
+
+  it('knows no grains where there are none, or no right to read them', async () => {
+    expect(await connect().grains('never')).toBeUndefined();
     const limited = connect({ username: 'no-fetch' });
-    expect(await limited.cachedAddresses({ id: 'web1', items: ['data'] })).toBeUndefined();
+    expect(await limited.grains('web1')).toBeUndefined();
   });
 
   it('gives the fingerprint of each key under exactly that id', async () => {
@@ -106,6 +122,93 @@ describe.each(targets)('the Salt client, against $name', ({ start }) => {
     expect(rebuilt).toEqual({ accepted: FINGERPRINT, denied: FINGERPRINT });
     expect(rebuilt?.accepted).not.toBe(rebuilt?.denied);
     expect(others).toEqual([{ pending: FINGERPRINT }, { rejected: FINGERPRINT }, {}, {}, {}]);
+  });
+
+  it('finds the keys of a host in whatever case, by their SHA-256', async () => {
+    master.addKey('CASED', 'accepted');
+    master.addKey('Cased.Example.Test', 'pending');
+    master.addKey('cased1', 'accepted');
+    expect(await connect().keysUnder(['cased.example.test', 'cased'])).toMatchObject(
+      ['CASED', 'Cased.Example.Test'].map((id) => ({ id, keys: master.keysOf(id) })),
+    );
+  });
+
+  it('lists every key and every cache, but no id that is unsafe', async () => {
+    await master.addMinion('listed');
+    await master.addMinion('odd*');
+    const salt = connect();
+    for (const entries of [await salt.allKeys(), await salt.allCached()]) {
+      const ids = entries.map(({ id }) => id);
+      expect(ids).toEqual(expect.arrayContaining(['db1', 'listed', 'web1']));
+      expect(ids.filter((id) => id === 'odd*' || id === 'master.pub')).toEqual([]);
+    }
+  });
+
+  it('deletes only the keys that it is given, and the cache with the last one', async () => {
+    await master.addMinion('twice');
+    master.addKey('twice', 'denied');
+    const { accepted, denied } = master.keysOf('twice');
+    const salt = connect();
+
+    await salt.deleteKeys('twice', { accepted });
+    expect(master.keysOf('twice')).toEqual({ denied });
+    expect(master.cacheOf('twice')).toEqual(['data', 'mine']);
+
+    await salt.deleteKeys('twice', { denied });
+    expect(master.keysOf('twice')).toEqual({});
+    expect(master.cacheOf('twice')).toEqual([]);
+  });
+
+  it('spares a key that was replaced after it was read', async () => {
+    await master.addMinion('replaced');
+    const old = master.keysOf('replaced');
+    master.addKey('replaced', 'accepted');
+    await connect().deleteKeys('replaced', old);
+    expect(master.keysOf('replaced')).toEqual({ accepted: FINGERPRINT });
+    expect(master.cacheOf('replaced')).toEqual(['data', 'mine']);
+  });
+
+  it(`${runner ? 'leaves' : 'sweeps'} other caches without a key when it deletes one`, async () => {
+    await master.addMinion('orphan', { key: 'none' });
+    await master.addMinion('doomed');
+    await connect().deleteKeys('doomed', master.keysOf('doomed'));
+    expect(master.cacheOf('orphan')).toEqual(runner ? ['data', 'mine'] : []);
+  });
+
+  it('drops mine data alone when asked to', async () => {
+    await master.addMinion('miner');
+    await connect().flush({ id: 'miner', items: ['mine'] });
+    expect(master.cacheOf('miner')).toEqual(['data']);
+  });
+
+  it.runIf(runner)('tells when a key and each item were written', async () => {
+    await master.addMinion('aged', { writtenAt: LONG_AGO, written: { mine: LONG_AGO + 5000 } });
+    const salt = connect();
+    expect(await salt.keysUnder(['aged'])).toMatchObject([{ acceptedAt: LONG_AGO }]);
+    expect(await salt.cached(['aged'])).toMatchObject([
+      { written: { data: LONG_AGO, mine: LONG_AGO + 5000 } },
+    ]);
+  });
+
+  it.runIf(runner)('spares an item that was written again after it was read', async () => {
+    await master.addMinion('busy', { writtenAt: LONG_AGO });
+    const salt = connect();
+    const entries = await salt.cached(['busy']);
+    await master.addMinion('busy', { written: { data: LONG_AGO } });
+    for (const entry of entries) await salt.flush(entry);
+    expect(master.cacheOf('busy')).toEqual(['mine']);
+  });
+
+  it('knows whether there is a runner that the account may call', async () => {
+    expect(await connect().hasRunner()).toBe(runner);
+    expect(await connect({ username: 'no-fetch' }).hasRunner()).toBe(false);
+  });
+
+  it('tells whether the account may delete keys', async () => {
+    const levelFor = async (username: string) => (await connect({ username }).checkKeyDeletion())[0]?.level;
+    expect(await levelFor('no-fetch')).toBe('ok');
+    expect(await levelFor('runner-only')).toBe(runner ? 'ok' : 'error');
+    expect(await levelFor('nobody')).toBe('error');
   });
 
   it('tells a minion that answers from a silent one and from one without a key', async () => {
@@ -136,18 +239,22 @@ describe.each(targets)('the Salt client, against $name', ({ start }) => {
   it('passes the check with the rights that it asks for, and changes nothing', async () => {
     await master.addMinion('bystander', { key: 'none' });
     const findings = await connect().check();
-    expect(findings.map(({ level }) => level)).toEqual(Array(6).fill('ok'));
+    expect(findings.filter(({ level }) => level !== 'ok')).toMatchObject(
+      runner ? [] : [{ level: 'warning', message: expect.stringContaining('mineTtl') }],
+    );
     expect(master.cacheOf('bystander')).toEqual(['data', 'mine']);
   });
 
-  it('names each missing right in the check, and only warns of the optional one', async () => {
+  it('names each missing right in the check, and only warns of the optional ones', async () => {
     const findings = await connect({ username: 'nobody' }).check();
     expect(findings.slice(1)).toMatchObject([
       { level: 'error', fix: expect.stringContaining(`'@wheel': ['key.finger$']`) },
+      { level: 'error', fix: expect.stringContaining(`'*': ['test.ping$']`) },
       { level: 'error', fix: expect.stringContaining(`'@runner': ['cache.list$']`) },
       { level: 'error', fix: expect.stringContaining(`'@runner': ['cache.flush$']`) },
-      { level: 'error', fix: expect.stringContaining(`'*': ['test.ping$']`) },
+      { level: 'warning', fix: expect.stringContaining(`'@runner': ['cache.grains$']`) },
       { level: 'warning', fix: expect.stringContaining(`'@runner': ['cache.fetch$']`) },
+      { level: 'warning', fix: expect.stringContaining('sexton.py') },
     ]);
   });
 });

@@ -14,7 +14,11 @@ function everyMethod(salt: Salt): Promise<unknown>[] {
   return [
     salt.cached(['web1']),
     salt.flush(WEB1),
-    salt.cachedAddresses(WEB1),
+    salt.grains('web1'),
+    salt.keysUnder(['web1']),
+    salt.allKeys(),
+    salt.allCached(),
+    salt.deleteKeys('web1', { pending: 'aa:bb' }),
     salt.keys('web1'),
     salt.answers('web1'),
   ];
@@ -28,11 +32,19 @@ function errorOf(work: Promise<unknown>): Promise<unknown> {
 }
 
 function allReturn(value: unknown): Faults {
-  const functions = ['key.finger', 'cache.list', 'cache.flush', 'cache.fetch'];
+  const functions = [
+    'key.finger',
+    'cache.list',
+    'cache.flush',
+    'cache.fetch',
+    'cache.grains',
+    'sexton.look',
+    'sexton.purge',
+  ];
   return { returns: Object.fromEntries(functions.map((fun) => [fun, value])) };
 }
 
-describe('a fault of the Salt master', () => {
+describe.each([false, true])('a fault of a Salt master whose runner is installed: %s', (runner) => {
   it.each<[string, Faults]>([
     ['a dropped connection', { down: true }],
     ['a hang', { hang: true }],
@@ -48,7 +60,7 @@ describe('a fault of the Salt master', () => {
     ['a null', allReturn(null)],
     ['a value of the wrong type', allReturn([{ pillar: SECRETS }])],
   ])('is a passing error that gives nothing away: %s', async (_, faults) => {
-    const { master, salt } = await fakeWithClient({ timeout: '2s' });
+    const { master, salt } = await fakeWithClient({ timeout: '2s' }, { runner });
     await salt.keys('web1');
     Object.assign(master.faults, faults);
 
@@ -58,7 +70,9 @@ describe('a fault of the Salt master', () => {
       expect(inspect(error, { depth: null })).not.toMatch(new RegExp(`${PASSWORD}|${PILLAR_SECRET}`));
     }
   });
+});
 
+describe('a fault of the Salt master', () => {
   it.each([
     ['an empty mapping', {}],
     ['only other minions', { web2: false }],

@@ -10,7 +10,7 @@ describe('the cache layout of Salt 3008', () => {
     const entry = { id: 'GONE', items: ITEMS };
 
     expect(await salt.cached(['gone'])).toEqual([entry]);
-    expect(await salt.cachedAddresses(entry)).toEqual(['192.0.2.9']);
+    expect(await salt.grains('GONE')).toEqual({ addresses: ['192.0.2.9'] });
     await salt.flush(entry);
 
     expect(await salt.cached(['gone'])).toEqual([]);

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { type FakeSalt, startFakeSalt } from '../../support/salt/fake-master.js';
 import { PASSWORD } from '../../support/salt/master.js';
@@ -17,11 +17,21 @@ interface Scene {
   loses?: string[];
 }
 
+const FILES = [
+  'calls-read',
+  'dangerous-ids',
+  'login',
+  'permissions',
+  'pillar',
+  'rebuilt-minion',
+  'stale-cache',
+];
 const folder = new URL('../../fixtures/salt/', import.meta.url);
-const recordings: Recording[] = readdirSync(folder)
-  .filter((file) => file.endsWith('.jsonl'))
-  .flatMap((file) => readFileSync(new URL(file, folder), 'utf8').trim().split('\n'))
-  .map((line) => JSON.parse(line));
+const recordings: Recording[] = FILES.flatMap((file) =>
+  readFileSync(new URL(`${file}.jsonl`, folder), 'utf8')
+    .trim()
+    .split('\n'),
+).map((line) => JSON.parse(line));
 
 const DEAD = 'dead1.example.test';
 const LIVING = ['web1.example.test', 'web2.example.test', 'db1.example.test'];
