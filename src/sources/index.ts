@@ -1,4 +1,6 @@
 import type { SourceType } from '../contracts/source.js';
 import { generic } from './generic/index.js';
+import { saltBus } from './salt/bus.js';
+import { saltReactor } from './salt/reactor.js';
 
-export const sourceTypes: SourceType[] = [generic];
+export const sourceTypes: SourceType[] = [generic, saltBus, saltReactor];

@@ -1,0 +1,88 @@
+import type { Logger } from 'pino';
+import type { Listed, Sink } from '../../contracts/source.js';
+import { messageOf } from '../../model/errors.js';
+import type { Announcement } from '../../model/events.js';
+import { DAY } from '../../model/time.js';
+import type { Salt } from '../../systems/salt/index.js';
+import { type Minion, minionOf, revocation } from './announcements.js';
+import type { Reading } from './settings.js';
+import { GRAINS_AT_ONCE, type Sightings } from './sightings.js';
+
+const READ_AGAIN_AFTER = 30 * DAY;
+
+/** In a smaller fleet, losing most of it is an ordinary day. */
+const SMALLEST_SUSPECT_FLEET = 4;
+
+/** One master, as one source sees it. */
+export interface Master {
+  salt: Salt;
+  reading: Reading;
+  sightings: Sightings;
+  log: Logger;
+}
+
+interface AcceptedKey {
+  minion: Minion;
+  mark: string;
+}
+
+/**
+ * Announces how the master's accepted keys differ from the ledger's roster. Learning a fleet takes long,
+ * so it goes in chunks, and ends after any of them once `shouldYield`. The next comparison does the rest.
+ */
+export async function compareKeys(master: Master, sink: Sink, shouldYield: () => boolean): Promise<void> {
+  // The roster first: the other way round, a minion that joined in between would seem to have vanished.
+  const roster = await sink.roster(master.reading.system);
+  const accepted = await acceptedKeys(master);
+
+  // In one piece: after a failure halfway, the rest alone might not look suspicious.
+  const vanished = revocations(roster, accepted, master.reading);
+  if (vanished.length > 0) await sink.announce(vanished);
+
+  const unread = [...accepted.values()].filter((key) => needsReading(key, roster.get(key.minion.id)));
+  for (let start = 0; start < unread.length; start += GRAINS_AT_ONCE) {
+    await learn(unread.slice(start, start + GRAINS_AT_ONCE), master, sink);
+    if (shouldYield()) return;
+  }
+}
+
+async function acceptedKeys({ salt, reading }: Master): Promise<Map<string, AcceptedKey>> {
+  const accepted = new Map<string, AcceptedKey>();
+  for (const { id, keys } of await salt.allKeys()) {
+    const minion = minionOf(id, reading);
+    if (minion && keys.accepted) accepted.set(id, { minion, mark: keys.accepted });
+  }
+  return accepted;
+}
+
+function revocations(
+  roster: Map<string, Listed>,
+  accepted: Map<string, AcceptedKey>,
+  reading: Reading,
+): Announcement[] {
+  const gone = [...roster].filter(([id]) => !accepted.has(id));
+  const isSuspect = roster.size >= SMALLEST_SUSPECT_FLEET && gone.length > roster.size / 2;
+  const suspicion = `${gone.length} of the ${roster.size} accepted keys on ${reading.system} vanished at once`;
+
+  return gone.flatMap(([id, { mark }]) => {
+    const minion = minionOf(id, reading);
+    return minion ? [revocation(minion, reading, isSuspect ? { mark, suspicion } : { mark })] : [];
+  });
+}
+
+function needsReading({ mark }: AcceptedKey, listed: Listed | undefined): boolean {
+  return listed?.mark !== mark || Date.now() - listed.time > READ_AGAIN_AFTER;
+}
+
+/** A minion that cannot be read stays out of the roster, and so is tried again. It holds up no other. */
+async function learn(keys: AcceptedKey[], { sightings, log }: Master, sink: Sink): Promise<void> {
+  const results = await Promise.allSettled(keys.map(({ minion, mark }) => sightings.inFull(minion, mark)));
+  const seen = results.flatMap((result) => (result.status === 'fulfilled' && result.value) || []);
+  const failures = results.filter((result) => result.status === 'rejected');
+  if (seen.length > 0) await sink.announce(seen);
+
+  const [failure] = failures;
+  if (!failure) return;
+  if (failures.length === keys.length) throw failure.reason;
+  log.warn({ minions: failures.length, cause: messageOf(failure.reason) }, 'could not read some minions');
+}

@@ -1,0 +1,101 @@
+import Type from 'typebox';
+import { withDeadline } from '../../async/deadline.js';
+import { bearerCheck } from '../../contracts/bearer.js';
+import { Secret, Section } from '../../contracts/settings.js';
+import { type Received, type SourceType, UnauthorizedError } from '../../contracts/source.js';
+import { InputError, LimitError, messageOf } from '../../model/errors.js';
+import type { Announcement } from '../../model/events.js';
+import { SECOND } from '../../model/time.js';
+import type { Salt } from '../../systems/salt/index.js';
+import { asEvent } from '../../systems/salt/stream/events.js';
+import { MOST_EVENTS } from '../generic/index.js';
+import { parseJsonValues } from '../json.js';
+import type { Master } from './comparison.js';
+import { ComparisonSchedule } from './schedule.js';
+import { commonSettings } from './settings.js';
+import { Sightings } from './sightings.js';
+import { isSigned } from './signature.js';
+import { translate } from './translate.js';
+
+/** One of the reactor's few workers waits for the answer, perhaps with a death queued behind it. */
+const LONGEST_LOOK_UP = 3 * SECOND;
+
+const schema = Section({
+  ...commonSettings,
+  secrets: Type.Array(Secret(), { default: [], description: 'Any of these may key the X-Signature.' }),
+  token: Type.Array(Secret(), { default: [], description: 'A Bearer token, which Salt shows on its bus.' }),
+});
+
+/** A master's events, as the rule in deploy/salt/reactor forwards them. */
+export const saltReactor: SourceType<typeof schema, Salt> = {
+  type: 'salt-reactor',
+  schema,
+  systems: ['salt'],
+  uniqueNames: true,
+
+  flawIn({ token, secrets }) {
+    if (token.length + secrets.length === 0) return 'it needs "secrets" for signatures, or a "token"';
+    if ([...token, ...secrets].some((secret) => secret.trim() === '')) return 'a token or secret is blank';
+    return undefined;
+  },
+
+  create({ token, secrets, system, authoritative, trustCreated }, { domain, log }, salt) {
+    const reading = { system, authoritative, trustCreated, domain };
+    const master = { salt, reading, sightings: new Sightings(salt, reading), log };
+    const isBearer = bearerCheck(token);
+
+    return {
+      read: (body, now) => read(body, master, now),
+      listen: (sink, signal) => new ComparisonSchedule(master, sink).run(signal),
+
+      async receive({ headers, body, now }) {
+        if (isBearer(headers.authorization)) return read(await body(), master, now);
+        const signature = headers['x-signature'];
+        if (secrets.length === 0 || typeof signature !== 'string') {
+          const way = secrets.length > 0 ? 'an "X-Signature" header' : 'its token as "Authorization: Bearer"';
+          throw new UnauthorizedError(`this source needs ${way}`);
+        }
+        const raw = await body();
+        if (isSigned(raw, signature, secrets)) return read(raw, master, now);
+        throw new UnauthorizedError('the X-Signature matches none of the secrets');
+      },
+    };
+  },
+};
+
+async function read(body: Buffer, master: Master, now: number): Promise<Received> {
+  const values = valuesIn(body);
+  if (values.length > MOST_EVENTS) {
+    throw new LimitError(`${values.length} events are more than the limit of ${MOST_EVENTS} in one request`);
+  }
+  const results = await Promise.all(values.map((value) => announcementOf(value, master, now)));
+  const announcements = results.filter((result) => result !== undefined);
+  return { announcements, ignored: values.length - announcements.length };
+}
+
+/** An unreadable body counts as one value that is no event. */
+function valuesIn(body: Buffer): unknown[] {
+  try {
+    return parseJsonValues(body).flat();
+  } catch (error) {
+    if (error instanceof InputError) return [undefined];
+    throw error;
+  }
+}
+
+/** The reactor never sends an event again, so only a sighting, which can be spared, depends on the master. */
+async function announcementOf(
+  value: unknown,
+  master: Master,
+  now: number,
+): Promise<Announcement | undefined> {
+  const event = asEvent(value);
+  const translation = event && translate(event, master.reading, now);
+  if (!translation || translation.kind === 'announcement') return translation?.announcement;
+  try {
+    return await withDeadline(master.sightings.confirm(translation), LONGEST_LOOK_UP, 'the master');
+  } catch (error) {
+    master.log.debug({ cause: messageOf(error) }, 'could not confirm a sighting');
+    return undefined;
+  }
+}

@@ -1,0 +1,71 @@
+import { slots } from '../../async/slots.js';
+import type { Announcement } from '../../model/events.js';
+import { fingerprintOf, type Salt } from '../../systems/salt/index.js';
+import { type Minion, sighting } from './announcements.js';
+import type { Reading } from './settings.js';
+import type { Hint } from './translate.js';
+
+/** Enough for a large fleet to sign in at once, as it does after each key rotation. */
+const MOST_WAITING = 25_000;
+
+/** Handlers share the queue to the master's cache, and must not find a whole fleet ahead of them. */
+export const GRAINS_AT_ONCE = 200;
+
+/** Makes sightings out of what the master has, so that an event alone can plant no mark or address. */
+export class Sightings {
+  readonly #salt: Salt;
+  readonly #reading: Reading;
+  readonly #inTurn = slots(GRAINS_AT_ONCE);
+  #waiting = 0;
+
+  constructor(salt: Salt, reading: Reading) {
+    this.#salt = salt;
+    this.#reading = reading;
+  }
+
+  /** Undefined if the master does not bear the hint out. Throws if it could not be asked. */
+  async confirm(hint: Hint): Promise<Announcement | undefined> {
+    if (this.#waiting >= MOST_WAITING) throw new Error('too many sightings are waiting for the master');
+    this.#waiting++;
+    try {
+      const { minion, time } = hint;
+      const seen = await (hint.kind === 'start'
+        ? this.#started(minion)
+        : this.#signedIn(minion, hint.publicKey));
+      return seen && { ...seen, time };
+    } finally {
+      this.#waiting--;
+    }
+  }
+
+  /** The minion whose accepted key is `mark`, with its grains. Undefined if that key has gone meanwhile. */
+  async inFull(
+    minion: Minion,
+    mark: string,
+    details: { active?: true } = {},
+  ): Promise<Announcement | undefined> {
+    const grains = await this.#inTurn(() => this.#salt.grains(minion.id));
+    // The wait for grains can be long, and under a new key they would be a successor's.
+    const { accepted } = await this.#salt.keys(minion.id);
+    if (accepted !== mark) return undefined;
+    return {
+      ...sighting(minion, this.#reading, { mark, complete: true, ...details }),
+      addresses: grains?.addresses ?? [],
+      instanceId: grains?.instanceId,
+    };
+  }
+
+  async #started(minion: Minion): Promise<Announcement | undefined> {
+    const { accepted } = await this.#salt.keys(minion.id);
+    return accepted === undefined ? undefined : this.inFull(minion, accepted, { active: true });
+  }
+
+  /** No grains: until the minion has started, those in the cache may be its predecessor's. */
+  async #signedIn(minion: Minion, publicKey: string): Promise<Announcement | undefined> {
+    const mark = fingerprintOf(publicKey);
+    const keys = await this.#salt.keys(minion.id);
+    if (!Object.values(keys).includes(mark)) return undefined;
+    const standing = keys.accepted === mark ? {} : { tentative: true as const };
+    return sighting(minion, this.#reading, { mark, active: true, ...standing });
+  }
+}

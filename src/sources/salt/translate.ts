@@ -1,0 +1,108 @@
+import { parseAddress } from '../../model/addresses.js';
+import { InputError } from '../../model/errors.js';
+import { type Announcement, LONGEST_ID } from '../../model/events.js';
+import { parseLine } from '../../model/text.js';
+import { parseTime } from '../../model/time.js';
+import type { BusEvent } from '../../systems/salt/stream/events.js';
+import { about, type Minion, minionOf, revocation, sighting } from './announcements.js';
+import type { Reading } from './settings.js';
+
+/** How the tags begin that `translate` can read. */
+export const TAG_PREFIXES = ['salt/key', 'salt/auth', 'salt/cloud/', 'salt/minion/'];
+
+/** A sign of life, which counts once the master bears it out. */
+export type Hint =
+  | { kind: 'sign-in'; minion: Minion; time?: number; publicKey: string }
+  | { kind: 'start'; minion: Minion; time?: number };
+
+export type Translation = { kind: 'announcement'; announcement: Announcement } | Hint;
+
+const CLOUD_TAG = /^salt\/cloud\/([^/]+)\/(created|destroyed)$/;
+const STAMP = /^2\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|\+00:00)?$/;
+const ADDRESS_FIELDS = ['private_ips', 'public_ips', 'ip_address'];
+
+/** Reads one event, with no call to the master. Undefined if it is irrelevant, unreadable or plainly forged. */
+export function translate(event: BusEvent, reading: Reading, now: number): Translation | undefined {
+  try {
+    if (event.tag.startsWith('salt/minion/')) return readStart(event, reading, now);
+    // The rest are the master's to send, and it adds `cmd` to what it passes on for a minion.
+    if ('cmd' in event.data) return undefined;
+    if (event.tag === 'salt/auth') return readSignIn(event, reading, now);
+
+    const announcement = (event.tag === 'salt/key' ? readKey : readCloud)(event, reading, now);
+    return announcement && { kind: 'announcement', announcement };
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+function readStart(event: BusEvent, reading: Reading, now: number): Hint | undefined {
+  // A minion chooses its tag, but `id` names the sender.
+  const minion = minionOf(event.data.id, reading);
+  if (!minion || event.tag !== `salt/minion/${minion.id}/start`) return undefined;
+  return { kind: 'start', minion, time: timeOf(event, now) };
+}
+
+function readSignIn(event: BusEvent, reading: Reading, now: number): Hint | undefined {
+  const { act, id, pub } = event.data;
+  const minion = minionOf(id, reading);
+  if (!minion || typeof pub !== 'string') return undefined;
+  if (act !== 'accept' && act !== 'pend' && act !== 'denied') return undefined;
+  return { kind: 'sign-in', minion, time: timeOf(event, now), publicKey: pub };
+}
+
+function readKey(event: BusEvent, reading: Reading, now: number): Announcement | undefined {
+  const { act, id, result } = event.data;
+  const minion = minionOf(id, reading);
+  if (!minion || result === false || (act !== 'delete' && act !== 'reject')) return undefined;
+  return {
+    ...revocation(minion, reading),
+    senderId: senderIdOf(event, act, minion.id),
+    time: timeOf(event, now),
+  };
+}
+
+function readCloud(event: BusEvent, reading: Reading, now: number): Announcement | undefined {
+  const [, name, act] = CLOUD_TAG.exec(event.tag) ?? [];
+  const minion = minionOf(name, reading);
+  if (!minion || (event.data.name ?? name) !== name) return undefined;
+
+  const time = timeOf(event, now);
+  if (act === 'created' && !reading.trustCreated) return { ...sighting(minion, reading), time };
+
+  const instanceId = instanceIdOf(event);
+  const instance = { ...about(minion, reading), senderId: senderIdOf(event), time, instanceId };
+  return act === 'created'
+    ? { type: 'instance.created', ...instance, addresses: addressesOf(event) }
+    : { type: 'instance.destroyed', ...instance, confirmWith: [reading.system] };
+}
+
+/** An id that cannot be read spoils its event: without it, a death would fall on whoever holds the name. */
+function instanceIdOf({ data }: BusEvent): string | undefined {
+  const id = data.instance_id ?? '';
+  if (typeof id !== 'string' && !Number.isSafeInteger(id)) throw new InputError('unreadable instance id');
+  return parseLine(String(id), LONGEST_ID) || undefined;
+}
+
+function addressesOf({ data }: BusEvent): string[] {
+  const given = ADDRESS_FIELDS.flatMap((field) => data[field]);
+  const texts = given.filter((value) => typeof value === 'string').filter((text) => text !== '');
+  return [...new Set(texts.map(parseAddress))];
+}
+
+/** Salt's events have no id, but the master stamps each to the microsecond. */
+function senderIdOf(event: BusEvent, ...particulars: string[]): string | undefined {
+  const stamp = stampOf(event);
+  return stamp && [event.tag, ...particulars, stamp].join(' ');
+}
+
+/** Never later than now, or a death would fall on the machine that takes the name in the meantime. */
+function timeOf(event: BusEvent, now: number): number | undefined {
+  const stamp = stampOf(event);
+  return stamp === undefined ? undefined : Math.min(parseTime(stamp), now);
+}
+
+function stampOf({ data: { _stamp: stamp } }: BusEvent): string | undefined {
+  return typeof stamp === 'string' && STAMP.test(stamp) ? stamp : undefined;
+}
