@@ -1,5 +1,7 @@
 import type { HandlerType } from '../src/contracts/handler.js';
 import { dns } from './dns/index.js';
 import { saltCache } from './salt-cache.js';
+import { saltKey } from './salt-key.js';
+import { saltPillar } from './salt-pillar.js';
 
-export const handlerTypes: HandlerType[] = [dns, saltCache];
+export const handlerTypes: HandlerType[] = [dns, saltKey, saltCache, saltPillar];

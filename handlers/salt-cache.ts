@@ -1,23 +1,22 @@
-import type { Change, HandlerType, HostView, Note, Plan } from '../src/contracts/handler.js';
-import { Section } from '../src/contracts/settings.js';
-import { shareAny } from '../src/model/addresses.js';
-import { allAddressesOf } from '../src/model/ledger/machine.js';
-import { spellingsOf } from '../src/model/names.js';
-import type { CacheEntry, Salt } from '../src/systems/salt/index.js';
+import Type from 'typebox';
+import type { Finding } from '../src/contracts/finding.js';
+import type { Change, Entry, HandlerType, HostView, Identity, Note, Plan } from '../src/contracts/handler.js';
+import { Period, Section } from '../src/contracts/settings.js';
+import { formatDuration, parseDuration } from '../src/model/time.js';
+import type { CacheEntry, KeyEntry, Salt } from '../src/systems/salt/index.js';
+import { grainsTie, isAnothersKey, mergePlans } from './salt-evidence.js';
 
 interface Flush extends Change {
   entry: CacheEntry;
 }
 
-interface Evidence {
-  entry: CacheEntry;
-  answers: boolean;
-  /** The addresses in its cached grains, if they were read. */
-  addresses: string[];
-  tied: boolean;
+/** A minion's cache, with the keys under its id. */
+interface Minion {
+  cache: CacheEntry;
+  key: KeyEntry | undefined;
 }
 
-const schema = Section({});
+const schema = Section({ mineTtl: Type.Optional(Period()) });
 
 /** Removes a minion's cached grains, pillar and mine data from the master, whether or not its key is still there. */
 export const saltCache: HandlerType<typeof schema, Salt> = {
@@ -26,68 +25,144 @@ export const saltCache: HandlerType<typeof schema, Salt> = {
   systems: ['salt'],
   actsOnBirths: false,
   actsOnDrops: true,
-  // Each stock call takes the master a quarter of a second, and queued calls must not outlast their deadline.
-  concurrency: 128,
+  // While its key is accepted, a minion that still runs writes its cache again.
+  after: ['salt-key'],
+  concurrency: 1024,
 
-  create: (_settings, salt, { domain }) => ({
-    async plan(host: HostView): Promise<Plan<Flush>> {
-      const entries = await salt.cached(spellingsOf(host.name, domain));
-      const evidence = await Promise.all(entries.map((entry) => examine(entry, host, salt)));
+  create(settings, salt) {
+    const mineTtl = settings.mineTtl === undefined ? undefined : parseDuration(settings.mineTtl);
 
-      if (host.holders.length === 0) {
-        const living = evidence.find(({ answers }) => answers);
-        return {
-          changes: evidence.map(toFlush),
-          alive: living && `the minion ${living.entry.id} still answers`,
-        };
+    async function planFor(identity: Identity, host: HostView): Promise<Plan<Flush>[]> {
+      const { duty } = host;
+      // The cache first: a minion that is accepted in between then has its key seen.
+      const caches = await salt.cached([identity.spelling]);
+      const isReported = duty.kind === 'drop' && duty.reported;
+      const keys = caches.length > 0 || isReported ? await salt.keysUnder([identity.spelling]) : [];
+
+      const accepted = keys.find((entry) => entry.keys.accepted !== undefined);
+      if (isReported && accepted)
+        return [{ changes: [], skip: `the key of ${accepted.id} is still accepted` }];
+      const minions = caches.map((cache) => ({ cache, key: keys.find(({ id }) => id === cache.id) }));
+      if (duty.kind === 'drop' && duty.entry !== undefined) {
+        const stale = minions.flatMap((minion) => staleIn(minion, mineTtl) ?? []);
+        return [
+          { changes: stale.map(({ part }) => flush(part, true)).filter(({ key }) => key === duty.entry) },
+        ];
       }
-      const isPredecessors = ({ tied, answers }: Evidence): boolean => tied && !answers;
-      return {
-        changes: evidence.filter(isPredecessors).map(toFlush),
-        left: evidence.filter((item) => !isPredecessors(item)).map(toLeftover),
-      };
-    },
+      return Promise.all(minions.map((minion) => planMinion(minion, identity, host, salt)));
+    }
 
-    async apply(changes: Flush[]): Promise<void> {
-      await Promise.all(changes.map(({ entry }) => salt.flush(entry)));
-    },
-  }),
+    return {
+      async plan(host: HostView): Promise<Plan<Flush>> {
+        return mergePlans(
+          (await Promise.all(host.identities.map((identity) => planFor(identity, host)))).flat(),
+        );
+      },
+      async apply(changes: Flush[]): Promise<void> {
+        await Promise.all(changes.map(({ entry }) => salt.flush(entry)));
+      },
+      survey: () => survey(salt, mineTtl),
+      check: async () => (mineTtl === undefined || (await salt.hasRunner()) ? [] : [MINE_TTL_NEEDS_RUNNER]),
+    };
+  },
 };
 
-async function examine(entry: CacheEntry, { duty, holders, isOld }: HostView, salt: Salt): Promise<Evidence> {
-  const announced = duty.kind === 'birth' ? [] : duty.machines.flatMap(allAddressesOf);
-  // Reading grains costs a call a minion, so it is kept for when the name alone is not enough.
-  const needsTie = (holders.length > 0 || isOld) && announced.length > 0;
-  // That a dropped machine still runs is no objection, but one that answers may be its successor.
-  const needsPing = duty.kind === 'retirement' || holders.length > 0;
-  const [addresses = [], answers] = await Promise.all([
-    needsTie ? salt.cachedAddresses(entry) : undefined,
-    needsPing && salt.answers(entry.id),
-  ]);
-  const mayBeHolders = holders.some(
-    (holder) => holder.addresses.length === 0 || shareAny(holder.addresses, addresses),
-  );
-  return { entry, answers, addresses, tied: shareAny(addresses, announced) && !mayBeHolders };
+const MINE_TTL_NEEDS_RUNNER: Finding = {
+  level: 'error',
+  message: 'mineTtl does nothing, as no stock call shows the age of mine data',
+  fix: 'install deploy/salt/runners/sexton.py on the master, or take mineTtl out',
+};
+
+async function planMinion(
+  { cache, key }: Minion,
+  identity: Identity,
+  host: HostView,
+  salt: Salt,
+): Promise<Plan<Flush>> {
+  const { duty } = host;
+  const accepted = key?.keys.accepted;
+  const isAnothers = isAnothersKey(accepted, identity);
+  const isShared = identity.isShared || isAnothers;
+  // Only an accepted key makes cache count as a living minion's.
+  if (accepted === undefined) {
+    const tied = isShared || identity.marks.length > 0 || (duty.kind === 'drop' && duty.reported);
+    return { changes: [flush(cache, tied || (await grainsTie(cache.id, identity, host, salt)))] };
+  }
+
+  const isOwnKey = identity.marks.includes(accepted) && !isAnothers;
+  const tied = isOwnKey || (await grainsTie(cache.id, identity, host, salt));
+  if (!isShared) {
+    const answers = duty.kind === 'retirement' && (await salt.answers(cache.id));
+    return {
+      changes: [flush(cache, tied)],
+      alive: answers ? `the minion ${cache.id} still answers` : undefined,
+    };
+  }
+  if (tied && !(await salt.answers(cache.id))) return { changes: [flush(cache, true)] };
+
+  // Under a successor's key, its predecessor's mine data is served until the first mine update.
+  const keyCame = isAnothers ? (key?.acceptedAt ?? 0) : 0;
+  const before = Math.max(keyCame, host.holders.length > 0 ? host.predatesHolders : 0);
+  const old = cache.items.filter((item) => (cache.written?.[item] ?? Number.POSITIVE_INFINITY) < before);
+  const rest = cache.items.filter((item) => !old.includes(item));
+  return {
+    changes: old.length > 0 ? [flush({ ...cache, items: old }, true)] : [],
+    left: rest.length > 0 ? [leftover({ ...cache, items: rest })] : [],
+  };
 }
 
-function toFlush({ entry, addresses, tied }: Evidence): Flush {
+async function* survey(salt: Salt, mineTtl: number | undefined): AsyncIterable<Entry> {
+  const caches = await salt.allCached();
+  const keys = new Map((await salt.allKeys()).map((entry) => [entry.id, entry]));
+  for (const listed of caches) {
+    const key = keys.get(listed.id);
+    // A listing also shows the empty folder that `cache.clear_all` leaves.
+    const needsLook = listed.items.length === 0 && key?.keys.accepted === undefined;
+    const cache = needsLook
+      ? (await salt.cached([listed.id.toLowerCase()])).find(({ id }) => id === listed.id)
+      : listed;
+    if (!cache) continue;
+    const stale = staleIn({ cache, key }, mineTtl);
+    yield {
+      key: keyOf(cache),
+      summary: describe(stale?.part ?? cache),
+      spelling: cache.id,
+      stale: stale?.why,
+    };
+  }
+}
+
+/** What the master's own data shows to be stale. */
+function staleIn(
+  { cache, key }: Minion,
+  mineTtl: number | undefined,
+): { part: CacheEntry; why: string } | undefined {
+  if (key?.keys.accepted === undefined)
+    return { part: cache, why: 'the minion has cache and no accepted key' };
+  const age = Date.now() - (cache.written?.mine ?? Number.POSITIVE_INFINITY);
+  if (mineTtl === undefined || age <= mineTtl) return undefined;
+  return {
+    part: { ...cache, items: ['mine'] },
+    why: `its mine data was last updated ${formatDuration(age)} ago`,
+  };
+}
+
+function flush(entry: CacheEntry, tied: boolean): Flush {
+  // Not the contents: pillar holds secrets, and a living minion writes all of it again by itself.
+  const old = { id: entry.id, items: entry.items };
   return {
     key: keyOf(entry),
     summary: `remove ${describe(entry)}`,
     destructive: true,
     tied,
-    addresses,
-    // Not the contents: pillar holds secrets, and a living minion writes all of it again by itself.
-    old: { id: entry.id, items: entry.items },
+    addresses: [],
+    old,
     entry,
   };
 }
 
-function toLeftover({ entry }: Evidence): Note {
-  return {
-    key: keyOf(entry),
-    summary: `${describe(entry)}: it may belong to the machine that holds the name`,
-  };
+function leftover(entry: CacheEntry): Note {
+  return { key: keyOf(entry), summary: `${describe(entry)}: it may be a successor's` };
 }
 
 function keyOf({ id }: CacheEntry): string {

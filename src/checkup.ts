@@ -1,7 +1,7 @@
 import { pino } from 'pino';
 import type { Config } from './config/load.js';
 import type { Finding } from './contracts/finding.js';
-import { createHandlers, createSystems } from './service.js';
+import { createParts } from './parts.js';
 import { checkPrivateRedis, checkRedisAt } from './store/check.js';
 
 export interface Section {
@@ -12,8 +12,7 @@ export interface Section {
 /** Everything that `sexton check` looks at, for a config that has loaded. */
 export async function checkUp(config: Config): Promise<Section[]> {
   const log = pino({ level: 'silent' });
-  const systems = createSystems(config, log);
-  const handlers = createHandlers(config, systems, log);
+  const { systems, handlers, sources, close } = createParts(config, log, (_lock, work) => work());
 
   async function checkRedis(): Promise<Section[]> {
     const checking = config.redis ? checkRedisAt(config.redis, config) : checkPrivateRedis(config.dataDir);
@@ -26,7 +25,11 @@ export async function checkUp(config: Config): Promise<Section[]> {
     if (sections[0]?.findings.some(({ level }) => level === 'error')) return sections;
     for (const running of handlers.filter((handler) => handler.system === name)) {
       const findings = await running.handler.check?.();
-      if (findings) sections.push({ subject: `handler ${running.name}`, findings });
+      if (findings?.length) sections.push({ subject: `handler ${running.name}`, findings });
+    }
+    for (const entry of config.sources.filter(({ settings }) => settings.system === name)) {
+      const findings = await sources.get(entry.name)?.source.check?.();
+      if (findings?.length) sections.push({ subject: `source ${entry.name}`, findings });
     }
     return sections;
   });
@@ -35,7 +38,7 @@ export async function checkUp(config: Config): Promise<Section[]> {
     const sections = await Promise.all([checkRedis(), ...systemChecks]);
     return [{ subject: 'config', findings: reviewConfig(config) }, ...sections.flat()];
   } finally {
-    await Promise.all([...systems.values()].map((system) => system.close()));
+    await close();
   }
 }
 

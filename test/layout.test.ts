@@ -7,6 +7,7 @@ const LAYERS = [
   ['src/cli/'],
   ['src/checkup.ts'],
   ['src/service.ts'],
+  ['src/parts.ts'],
   ['handlers/', 'src/sources/', 'src/http/'],
   ['src/systems/', 'src/engine/'],
   ['src/config/', 'src/store/'],

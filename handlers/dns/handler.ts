@@ -51,7 +51,8 @@ export class DnsHandler implements Handler<DnsChange> {
     const changes = parts.flatMap((part) => part.changes);
     const left = parts.flatMap((part) => part.left);
 
-    if (changes.length > 0 || verifyWith.length === 0) return { changes, left };
+    if (changes.length > 0) return { changes, left, pointsAtHolder: intent.wanted.length > 0 };
+    if (verifyWith.length === 0) return { changes, left };
     const later = await findLag(verifyWith, { name: host.name, sets, unwanted: intent.unwanted, pointers });
     return { changes, left, later };
   }

@@ -5,9 +5,9 @@ import { Section } from '../contracts/settings.js';
 import type { SourceType } from '../contracts/source.js';
 import type { SystemType } from '../contracts/system.js';
 import { quote } from '../model/errors.js';
-import { OPERATOR } from '../model/events.js';
 import { parseHostName } from '../model/names.js';
 import { ConfigFile, type Environment } from './file.js';
+import { checkReferences } from './references.js';
 import {
   HandlerSchema,
   type HandlerSettings,
@@ -84,8 +84,8 @@ export function loadConfig(path: string, catalog: Catalog, environment: Environm
     secrets: [...validator.secrets, ...passwordsIn(root.redis)],
   };
   file.throwIfFlawed();
-  checkSources(config, file);
-  checkHandlers(config, file);
+  addImpliedOrder(config);
+  checkReferences(config, file);
   file.throwIfFlawed();
   return config;
 }
@@ -96,38 +96,12 @@ function passwordsIn(url: string | undefined): string[] {
   return password ? [password, querystring.unescape(password)] : [];
 }
 
-function checkSources({ sources }: Config, file: ConfigFile): void {
-  for (const { name, kind, settings } of sources) {
-    const flaw = name === OPERATOR ? 'this name is kept for "sexton retire"' : kind.flawIn?.(settings);
-    if (flaw) file.complain(['sources', name], flaw);
+/** Some types of handler must follow others on the same system, whether or not the config says so. */
+function addImpliedOrder({ handlers }: Config): void {
+  for (const { kind, settings } of handlers) {
+    const leaders = handlers.filter(
+      (other) => other.settings.system === settings.system && kind.after?.includes(other.kind.type),
+    );
+    settings.after = [...new Set([...settings.after, ...leaders.map(({ name }) => name)])];
   }
-}
-
-function checkHandlers({ systems, handlers }: Config, file: ConfigFile): void {
-  const leaders = new Map(handlers.map(({ name, settings }) => [name, settings.after]));
-
-  for (const { name, kind, settings } of handlers) {
-    const system = systems.find((candidate) => candidate.name === settings.system);
-    if (!system) {
-      file.complain(['handlers', name, 'system'], `there is no system named ${quote(settings.system)}`);
-    } else if (!kind.systems.includes(system.kind.type)) {
-      const problem = `${system.name} is of type ${system.kind.type}, and ${kind.type} needs ${kind.systems.join(' or ')}`;
-      file.complain(['handlers', name, 'system'], problem);
-    }
-
-    for (const unknown of settings.after.filter((leader) => !leaders.has(leader))) {
-      file.complain(['handlers', name, 'after'], `there is no handler named ${quote(unknown)}`);
-    }
-    if (allLeadersOf(name, leaders).has(name)) {
-      file.complain(['handlers', name, 'after'], 'it would wait for itself');
-    }
-  }
-}
-
-function allLeadersOf(handler: string, leaders: Map<string, string[]>): Set<string> {
-  const found = new Set(leaders.get(handler));
-  for (const leader of found) {
-    for (const next of leaders.get(leader) ?? []) found.add(next);
-  }
-  return found;
 }

@@ -1,10 +1,7 @@
 import Type, { type Static } from 'typebox';
-import { Duration, HostName, Parsed, Path, Secret, Section } from '../contracts/settings.js';
+import { Duration, HostName, Parsed, Path, Period, Secret, Section } from '../contracts/settings.js';
 import { parseProtectRule } from '../model/protection.js';
-import { DAY, formatDuration, parseDuration } from '../model/time.js';
 import { DEFAULT_LISTEN, parseListen } from './listen.js';
-
-const LONGEST_PERIOD = 24 * DAY;
 
 function parseRedisUrl(text: string): URL {
   // The message must not repeat the URL, which may hold a password.
@@ -12,14 +9,6 @@ function parseRedisUrl(text: string): URL {
   throw new Error('expected a URL such as redis://host:6379 or rediss://user:password@host:6380/0');
 }
 
-/** Zero would turn the brake off, or make retries spin. A timer cannot be set much further ahead than the longest. */
-function parsePeriod(text: string): number {
-  const period = parseDuration(text);
-  if (period > 0 && period <= LONGEST_PERIOD) return period;
-  throw new Error(`must be more than 0, and at most ${formatDuration(LONGEST_PERIOD)}`);
-}
-
-const Period = Parsed('period', parsePeriod);
 const Listen = Parsed('listen', parseListen);
 const RedisUrl = Parsed('redis-url', parseRedisUrl);
 const ProtectRule = Parsed('protect-rule', parseProtectRule);
@@ -41,6 +30,7 @@ export const RootSchema = Section({
     { default: {} },
   ),
   patience: Duration({ default: '15m' }),
+  bootWindow: Duration({ default: '1h' }),
   retry: Section(
     {
       first: Period({ default: '1s' }),
@@ -68,6 +58,7 @@ export const SystemSchema = Section({ type: Type.String() });
 export const SourceSchema = Section({
   type: Type.String(),
   uniqueNames: Type.Optional(Type.Boolean()),
+  confirmWith: Type.Array(Type.String(), { default: [] }),
 });
 
 export const HandlerSchema = Section({
@@ -80,5 +71,5 @@ export const HandlerSchema = Section({
 
 export type RootSettings = Static<typeof RootSchema>;
 export type SystemSettings = Static<typeof SystemSchema>;
-export type SourceSettings = Static<typeof SourceSchema>;
+export type SourceSettings = Static<typeof SourceSchema> & { system?: string };
 export type HandlerSettings = Static<typeof HandlerSchema>;

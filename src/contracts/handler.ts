@@ -1,4 +1,5 @@
 import type { Static, TObject } from 'typebox';
+import type { Identity } from '../model/identities.js';
 import type { Machine } from '../model/ledger/machine.js';
 import type { JournalledChange, Note } from '../model/results.js';
 import type { Duty } from '../model/tasks.js';
@@ -6,7 +7,7 @@ import type { Finding } from './finding.js';
 import type { Surroundings } from './settings.js';
 import type { System } from './system.js';
 
-export type { Duty, Machine, Note };
+export type { Duty, Identity, Machine, Note };
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
@@ -16,6 +17,10 @@ export interface HostView {
   duty: Duty;
   /** The living machines. Nothing of theirs may be removed. For a drop, it leaves out the dropped machines. */
   holders: Machine[];
+  /** The names under which the handler's system may have the duty's machines. */
+  identities: Identity[];
+  /** An entry that was last written before this time is no holder's. */
+  predatesHolders: number;
   /** What earlier plans for this duty set out to change, for when half of a removal hides the other half. */
   journalled: JournalledChange[];
   /** The death is old enough for an unannounced successor to have moved in. Removals that are not `tied` will be held. */
@@ -30,6 +35,8 @@ export interface Change extends Note {
   addresses: string[];
   /** Other hosts that it touches, for `protect`. */
   names?: string[];
+  /** The spelling under which the system will report this removal, so that its echo is known for one. */
+  echo?: string;
   /** What is there now, for the journal. */
   old: Json;
 }
@@ -47,6 +54,16 @@ export interface Plan<C extends Change = Change> {
   later?: string;
   /** Why the duty does not apply here. Once any changes are made, the work is `skipped` instead of `done`. */
   skip?: string;
+  /** The changes point the name at a living machine, which puts them outside the brake. */
+  pointsAtHolder?: boolean;
+}
+
+/** One thing that a system holds. */
+export interface Entry extends Note {
+  /** The system's name for its machine. */
+  spelling: string;
+  /** Why it should go, if the system alone shows that. */
+  stale?: string;
 }
 
 export interface Context {
@@ -63,6 +80,8 @@ export interface Handler<C extends Change = Change> {
   plan(host: HostView, context: Context): Promise<Plan<C>>;
   /** Conditional, where the system allows it. It may be called again with changes that were already made. */
   apply(changes: C[], context: Context): Promise<void>;
+  /** Everything that the system holds. Each stale entry comes back to `plan` as a drop with that `entry` key. */
+  survey?(context: Context): AsyncIterable<Entry>;
   /** Has it the rights that it needs, beyond what its system checks? */
   check?(): Promise<Finding[]>;
 }
@@ -76,6 +95,8 @@ export interface HandlerType<Schema extends TObject = TObject, S extends System 
   /** Whether it gets a `birth` duty. Otherwise a birth reaches it only as the retirement of a predecessor. */
   actsOnBirths: boolean;
   actsOnDrops: boolean;
+  /** The types of handler that it comes after, where they work on the same system. */
+  after?: string[];
   /** How many hosts it works on at once, in each process. */
   concurrency: number;
   create(settings: Static<Schema>, system: S, surroundings: Surroundings): Handler;

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import Type, { type TObject, type TProperties, type TSchemaOptions, type TString } from 'typebox';
 import { parseEndpoint, parseNetwork } from '../model/addresses.js';
 import { parseHostName } from '../model/names.js';
-import { parseDuration } from '../model/time.js';
+import { DAY, formatDuration, parseDuration } from '../model/time.js';
 
 /** What every source, system and handler is given beside its own settings. */
 export interface Surroundings {
@@ -10,6 +10,8 @@ export interface Surroundings {
   name: string;
   domain: string | undefined;
   log: Logger;
+  /** Runs `work` while no other call with this `lock` runs, in any sexton process. Callers wait their turn. */
+  exclusively<T>(lock: string, work: () => Promise<T>): Promise<T>;
 }
 
 /** A mapping in which an unknown key is an error. */
@@ -37,6 +39,16 @@ export function Parsed(
   return (options = {}) => Type.String({ ...options, format });
 }
 
+const LONGEST_PERIOD = 24 * DAY;
+
+/** Zero would turn the brake off, or make a timer spin. A timer cannot be set much further ahead than the longest. */
+function parsePeriod(text: string): number {
+  const period = parseDuration(text);
+  if (period > 0 && period <= LONGEST_PERIOD) return period;
+  throw new Error(`must be more than 0, and at most ${formatDuration(LONGEST_PERIOD)}`);
+}
+
+export const Period = Parsed('period', parsePeriod);
 export const Duration = Parsed('time-span', parseDuration);
 export const HostName = Parsed('host-name', parseHostName);
 export const Cidr = Parsed('network', parseNetwork);

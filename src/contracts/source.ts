@@ -1,7 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Static, TObject } from 'typebox';
 import type { Announcement } from '../model/events.js';
+import type { Finding } from './finding.js';
 import type { Surroundings } from './settings.js';
+import type { System } from './system.js';
 
 /** The sender could not be verified. The message goes back to it, so it names no secret. */
 export class UnauthorizedError extends Error {
@@ -21,21 +23,46 @@ export interface Received {
   ignored: number;
 }
 
-/** Verifies and translates what one sender posts. It knows nothing of handlers. */
-export interface Source {
-  /** Throws `UnauthorizedError` or `InputError`; then nothing of the request is stored. */
-  receive(delivery: Delivery): Promise<Received>;
-  /** Translates a body that an operator vouches for. */
-  read(body: Buffer, now: number): Received;
+/** What a system had under one spelling when it was last read in full. */
+export interface Listed {
+  mark: string;
+  time: number;
 }
 
-export interface SourceType<Schema extends TObject = TObject> {
+/** Where a source that goes and gets its events puts them. */
+export interface Sink {
+  /** Resolves once they are stored, however many they are. Throws if they could not be, which is safe to repeat. */
+  announce(announcements: Announcement[]): Promise<void>;
+  /** By spelling, the machines of `complete` reports from this system, less those since reported or known to be gone. */
+  roster(system: string): Promise<Map<string, Listed>>;
+}
+
+/** Verifies and translates what one sender says. It knows nothing of handlers. */
+export interface Source {
+  /** Takes a webhook. Throws `UnauthorizedError` or `InputError`; then nothing of the request is stored. */
+  receive?(delivery: Delivery): Promise<Received>;
+  /** Translates a body that an operator vouches for. */
+  read?(body: Buffer, now: number): Received | Promise<Received>;
+  /**
+   * Listens or polls until `signal` aborts, and rides out its own faults. One process at a time runs it,
+   * and another takes over when that one ends.
+   */
+  listen?(sink: Sink, signal: AbortSignal): Promise<void>;
+  check?(): Promise<Finding[]>;
+}
+
+export interface SourceType<
+  Schema extends TObject = TObject,
+  S extends System | undefined = System | undefined,
+> {
   type: string;
   /** Its settings, apart from those that every source has. */
   schema: Schema;
+  /** The types that its `system` setting may name. A source with none has no such setting. */
+  systems?: string[];
   /** Whether a new machine under a name shows the old one to be gone, unless the config says otherwise. */
   uniqueNames: boolean;
   /** What is wrong with settings that each fit the schema. */
   flawIn?(settings: Static<Schema>): string | undefined;
-  create(settings: Static<Schema>, surroundings: Surroundings): Source;
+  create(settings: Static<Schema>, surroundings: Surroundings, system: S): Source;
 }

@@ -1,9 +1,13 @@
 import type { Static, TObject } from 'typebox';
 import type { Finding } from './finding.js';
 import type { Surroundings } from './settings.js';
+import type { Witness } from './witness.js';
 
 /** A client for someone else's server. It connects when first used, and puts a deadline on every call. */
 export interface System {
+  /** How often to compare it with the ledger and look for stale entries, in milliseconds. */
+  readonly poll?: number;
+  readonly witness?: Witness;
   /** Can it be reached, and are the credentials good? Changes nothing, and reports rather than throws. */
   check(): Promise<Finding[]>;
   close(): Promise<void>;
@@ -15,5 +19,7 @@ export interface SystemType<Schema extends TObject = TObject> {
   schema: Schema;
   /** Whether it knows machines by a key, and so hears of a `key.revoked` that names no system. */
   holdsKeys: boolean;
+  /** Whether it has a `witness`, so that `confirmWith` may name it. */
+  testifies?: boolean;
   create(settings: Static<Schema>, surroundings: Surroundings): System;
 }

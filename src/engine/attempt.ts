@@ -1,37 +1,65 @@
-import { withDeadline } from '../async/deadline.js';
-import { PermanentError } from '../contracts/faults.js';
-import type { Change, Context } from '../contracts/handler.js';
-import { messageOf } from '../model/errors.js';
+import type { Context, HostView } from '../contracts/handler.js';
 import { type HostRecord, resultOf } from '../model/host.js';
-import type { Protection } from '../model/protection.js';
-import { bareResult, type Note, type Progress, type Result, type Status, toNote } from '../model/results.js';
-import type { Task } from '../model/tasks.js';
-import { type Clock, formatDuration } from '../model/time.js';
-import type { Brake, Step } from '../store/flights.js';
+import {
+  bareResult,
+  isOpen,
+  type Note,
+  type Progress,
+  type Result,
+  type Status,
+  toNote,
+} from '../model/results.js';
+import { nextTask, type Task } from '../model/tasks.js';
+import { type Clock, formatDuration, MINUTE } from '../model/time.js';
+import {
+  type Commit,
+  type Conclusion,
+  type Craft,
+  callOut,
+  type Policy,
+  setBack,
+  standingAfter,
+} from './craft.js';
 import { type GuardedPlan, guard, isOld, needsBrake, protectionOf } from './guards.js';
 import type { RunningHandler } from './handlers.js';
+import type { Identify } from './identify.js';
 
-export interface Policy {
-  protection: Protection;
-  brake: Brake;
-  patience: number;
-  retry: { first: number; max: number; for: number };
-}
+/** How long a system may take to report a removal back. */
+const ECHO_WITHIN = 10 * MINUTE;
 
 export interface Setting {
   running: RunningHandler;
   context: Context;
+  identify: Identify;
   policy: Policy;
   now: Clock;
-  /** Stores the intent to apply. False means that the brake holds it; a throw, that the flight cannot go on. */
-  commit(result: Result, intent: NonNullable<Step['intent']>): Promise<boolean>;
 }
 
-/** An error of the handler's or its system's, as against one of the store's. */
-class HandlerFault extends Error {}
+export function handlerCraft(setting: Setting): Craft {
+  const { running } = setting;
+
+  async function conclude(host: HostRecord, task: Task, commit: Commit): Promise<Conclusion> {
+    const result = await new Attempt(host, task, setting, commit).run();
+    // A claim that is still in doubt has retired nobody, so it settles nobody's retirement.
+    const settles = task.doubt === undefined && !isOpen(result.status);
+    return { result, receipts: settles ? task.receipts : [] };
+  }
+
+  return {
+    name: running.name,
+    followers: running.followers,
+    concurrency: running.concurrency,
+    next(host, visited) {
+      const task = nextTask(host, running, visited);
+      if (!task) return undefined;
+      const claims = task.claims.map(({ id }) => id);
+      return { claims, run: async (commit) => ('result' in task ? task : conclude(host, task, commit)) };
+    },
+  };
+}
 
 /** One try at one task: plan, guards, journal, apply, and plan again until nothing is left to do. */
-export class Attempt {
+class Attempt {
   private readonly progress: Progress;
   /** The latest plan, for showing. */
   private plan: Pick<Result, 'changes' | 'left'>;
@@ -40,6 +68,7 @@ export class Attempt {
     private readonly host: HostRecord,
     private readonly task: Task,
     private readonly setting: Setting,
+    private readonly store: Commit,
   ) {
     const results = task.claims.map((claim) => resultOf(host, claim, setting.running.name));
     const earlier = results.find((result) => result.progress !== undefined) ?? bareResult('pending');
@@ -56,10 +85,7 @@ export class Attempt {
     try {
       return await this.converge();
     } catch (error) {
-      if (!(error instanceof HandlerFault)) throw error;
-      return error.cause instanceof PermanentError
-        ? this.open('failed', error.message)
-        : this.stuck(error.message);
+      return this.open(...standingAfter(error, this.progress, this.setting.now(), this.setting.policy));
     }
   }
 
@@ -85,9 +111,10 @@ export class Attempt {
 
   private async converge(): Promise<Result> {
     const { running, context } = this.setting;
+    const identities = await this.identities();
     const applied = new Set<string>();
     for (;;) {
-      const plan = await this.makePlan();
+      const plan = await this.makePlan(identities);
       if (plan.later !== undefined) return this.stuck(plan.later);
       if (plan.rehearsal) return this.rehearsed(plan);
       if (plan.hold !== undefined) return this.held(plan.hold);
@@ -97,23 +124,36 @@ export class Attempt {
       if (unmade)
         return this.stuck(`the system said OK, but reading back shows that it did not ${unmade.summary}`);
 
-      if (!(await this.commit(plan.changes))) return this.held(this.brakeReason());
-      await this.call(`${running.name}'s apply`, () => running.handler.apply(plan.changes, context));
+      if (!(await this.commit(plan))) return this.held(this.brakeReason());
+      await callOut(`${running.name}'s apply`, running.timeout, () =>
+        running.handler.apply(plan.changes, context),
+      );
       for (const { key } of plan.changes) applied.add(key);
     }
   }
 
-  private async makePlan(): Promise<GuardedPlan> {
+  private identities(): Promise<HostView['identities']> | [] {
+    const { running, identify } = this.setting;
+    const { ledger, lives, holders, claims } = this.task;
+    if (!running.systemHoldsKeys) return [];
+    return identify({ system: running.system, host: this.host, ledger, lives, holders, claim: claims[0] });
+  }
+
+  private async makePlan(identities: HostView['identities']): Promise<GuardedPlan> {
     const { running, context, policy, now } = this.setting;
     const { duty, holders, claims } = this.task;
     const view = {
       name: this.host.name,
       duty,
       holders,
+      identities,
+      predatesHolders: Math.min(...holders.map(({ born }) => (born ?? 0) - policy.bootWindow)),
       journalled: this.progress.journalled ?? [],
       isOld: isOld(duty, this.progress.firstRead ?? now()),
     };
-    const proposal = await this.call(`${running.name}'s plan`, () => running.handler.plan(view, context));
+    const proposal = await callOut(`${running.name}'s plan`, running.timeout, () =>
+      running.handler.plan(view, context),
+    );
 
     const { progress } = this;
     progress.firstRead ??= now();
@@ -139,11 +179,11 @@ export class Attempt {
   }
 
   /** Journals the changes that are not in the journal yet, if the brake admits them. */
-  private async commit(changes: Change[]): Promise<boolean> {
+  private async commit(plan: GuardedPlan): Promise<boolean> {
     const { running, policy, now } = this.setting;
     const { claims } = this.task;
     const earlier = this.progress.journalled ?? [];
-    const fresh = changes.filter((change) => !earlier.some(({ key }) => key === change.key));
+    const fresh = plan.changes.filter((change) => !earlier.some(({ key }) => key === change.key));
     const journalled = [
       ...earlier,
       ...fresh.map(({ key, summary, addresses }) => ({ key, summary, addresses })),
@@ -156,21 +196,15 @@ export class Attempt {
       changes: fresh.map(({ key, summary, old }) => ({ key, summary, old })),
     };
     const arrived = Math.min(...claims.map((claim) => claim.arrived));
+    const spellings = fresh.flatMap(({ echo }) => echo ?? []);
     this.progress.journalled = journalled;
-    const isAdmitted = await this.setting.commit(this.open('pending', 'applying'), {
+    const isAdmitted = await this.store(this.open('pending', 'applying'), {
       journal: fresh.length > 0 ? entry : undefined,
-      brake: needsBrake(this.task, changes) ? { arrived, ...policy.brake } : undefined,
+      brake: needsBrake(this.task, plan) ? { arrived, ...policy.brake } : undefined,
+      echoes: spellings.length > 0 ? { system: running.system, spellings, within: ECHO_WITHIN } : undefined,
     });
     if (!isAdmitted) this.progress.journalled = earlier;
     return isAdmitted;
-  }
-
-  private async call<T>(what: string, work: () => Promise<T>): Promise<T> {
-    try {
-      return await withDeadline(work(), this.setting.running.timeout, what);
-    } catch (error) {
-      throw new HandlerFault(messageOf(error), { cause: error });
-    }
   }
 
   private brakeReason(): string {
@@ -185,12 +219,7 @@ export class Attempt {
   }
 
   private stuck(reason: string): Result {
-    const now = this.setting.now();
-    const { stuckSince = now, attempts = 0 } = this.progress;
-    this.progress.stuckSince = stuckSince;
-    this.progress.attempts = attempts + 1;
-    if (now - stuckSince < this.setting.policy.retry.for) return this.open('pending', reason);
-    return this.open('failed', `gave up after ${formatDuration(now - stuckSince)}: ${reason}`);
+    return this.open(...setBack(this.progress, reason, this.setting.now(), this.setting.policy));
   }
 
   private held(reason: string): Result {

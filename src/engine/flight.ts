@@ -1,15 +1,17 @@
 import type { Logger } from 'pino';
 import { keyFor } from '../model/host.js';
 import { isOpen, type Result } from '../model/results.js';
-import { type Formality, nextTask, type Task } from '../model/tasks.js';
-import { MINUTE } from '../model/time.js';
+import { type Clock, MINUTE } from '../model/time.js';
 import type { Wake } from '../store/encoding.js';
 import type { Flights, Lease, Snapshot, Step, Verdict } from '../store/flights.js';
-import { Attempt, type Policy, type Setting } from './attempt.js';
+import type { Assignment, Commit, Conclusion, Craft, Policy } from './craft.js';
 
-export interface Airfield extends Omit<Setting, 'commit'> {
+export interface Airfield {
+  craft: Craft;
   flights: Flights;
   wake(wakes: Wake[]): Promise<void>;
+  policy: Policy;
+  now: Clock;
   log: Logger;
 }
 
@@ -20,7 +22,7 @@ class Interruption extends Error {
   }
 }
 
-/** One handler's turn at one host: everything that it owes there, one task after another. */
+/** One craft's turn at one host: everything that it owes there, one task after another. */
 export class Flight {
   private readonly visited = new Set<string>();
   /** The earliest retry that any task has asked for. */
@@ -48,49 +50,45 @@ export class Flight {
   }
 
   private async workThrough(): Promise<void> {
-    const { running } = this.airfield;
-    let task = nextTask(this.snapshot.record, running, this.visited);
-    if (!task) await this.record({ land: {} });
+    const { craft } = this.airfield;
+    let assignment = craft.next(this.snapshot.record, this.visited);
+    if (!assignment) await this.record({ land: {} });
 
-    while (task) {
-      const result = 'result' in task ? task.result : await this.attempt(task);
-      const outcome = this.note(task, result);
-      task = nextTask(this.snapshot.record, running, this.visited);
+    while (assignment) {
+      const outcome = this.note(assignment.claims, await this.carryOut(assignment));
+      assignment = craft.next(this.snapshot.record, this.visited);
       // The last result and the landing share a write.
       await this.record({
         outcome,
-        followers: running.followers,
-        land: task ? undefined : { due: this.due },
+        followers: craft.followers,
+        land: assignment ? undefined : { due: this.due },
       });
+      // Its own event has outdated every plan but those that it makes from here on.
+      if (outcome.evidence) this.snapshot.version++;
       this.report(outcome);
     }
   }
 
-  private attempt(task: Task): Promise<Result> {
-    const claims = task.claims.map(({ id }) => id);
-    const commit: Setting['commit'] = async (result, intent) =>
+  private carryOut({ claims, run }: Assignment): Promise<Conclusion> {
+    const commit: Commit = async (result, intent) =>
       (await this.record({ outcome: { claims, result, receipts: [] }, intent })) === 'recorded';
-    return new Attempt(this.snapshot.record, task, { commit, ...this.airfield }).run();
+    return run(commit);
   }
 
   /** Brings the copy of the host up to date with a result that is about to be stored. */
-  private note(task: Task | Formality, result: Result): Outcome {
+  private note(claims: string[], { result, receipts = [], evidence }: Conclusion): Outcome {
     const { record } = this.snapshot;
-    const { running, policy, now } = this.airfield;
-    const claims = task.claims.map(({ id }) => id);
-    // A claim that is still in doubt has retired nobody, so it settles nobody's retirement.
-    const settles = 'duty' in task && task.doubt === undefined && !isOpen(result.status);
-    const receipts = settles ? task.receipts : [];
-
+    const { craft, policy, now } = this.airfield;
+    if (evidence) record.events.push(evidence);
     for (const claim of claims) {
       this.visited.add(claim);
-      record.results.set(keyFor(claim, running.name), result);
+      record.results.set(keyFor(claim, craft.name), result);
     }
-    for (const receipt of receipts) record.receipts.set(keyFor(receipt, running.name), result.status);
+    for (const receipt of receipts) record.receipts.set(keyFor(receipt, craft.name), result.status);
     if (result.status === 'pending') {
       this.due = Math.min(this.due ?? Number.POSITIVE_INFINITY, now() + delayAfter(result, policy));
     }
-    return { claims, result, receipts };
+    return { claims, result, receipts, evidence };
   }
 
   private async record(step: Step): Promise<'recorded' | 'braked'> {

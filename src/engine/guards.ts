@@ -1,9 +1,11 @@
 import type { Change, Plan } from '../contracts/handler.js';
+import { shareAny } from '../model/addresses.js';
+import type { Claim } from '../model/events.js';
 import { allAddressesOf, type Machine } from '../model/ledger/machine.js';
 import type { Protection } from '../model/protection.js';
 import type { Note, Progress } from '../model/results.js';
 import type { Duty, Task } from '../model/tasks.js';
-import { formatDuration, HOUR } from '../model/time.js';
+import { formatDuration, formatTime, HOUR } from '../model/time.js';
 
 /** After this long, whatever is at a dead machine's name may be a successor's that nobody announced. */
 const FRESH_FOR = HOUR;
@@ -50,6 +52,28 @@ const oldDeath: Guard = (plan, { task: { duty }, firstRead }) => {
   return { ...plan, hold: `the event was ${age} old, and only the name ties these entries to that machine` };
 };
 
+/** Something has signed in under the name since the death, so what is there may be its. */
+const activity: Guard = (plan, { task: { duty, ledger } }) => {
+  if (duty.kind !== 'retirement') return plan;
+  const removals = plan.changes.filter(({ destructive }) => destructive);
+  const isAtStake = ({ addresses }: Claim): boolean =>
+    removals.some((change) => !change.tied || shareAny(change.addresses, addresses));
+  for (const { claim } of ledger.readings.values()) {
+    const { activeAt = 0, system } = claim;
+    if (activeAt <= duty.time || !isAtStake(claim)) continue;
+    return {
+      ...plan,
+      hold: `${system} saw activity under this name at ${formatTime(activeAt)}, after the death`,
+    };
+  }
+  return plan;
+};
+
+const suspicion: Guard = (plan, { task: { claims } }) => {
+  const hold = claims[0].report?.suspicion;
+  return hold !== undefined && plan.changes.some(({ destructive }) => destructive) ? { ...plan, hold } : plan;
+};
+
 const approval: Guard = (plan, { progress }) => (progress.approved ? { ...plan, hold: undefined } : plan);
 
 const dryRun: Guard = (plan, situation) => (situation.dryRun ? { ...plan, rehearsal: true } : plan);
@@ -66,7 +90,7 @@ const protect: Guard = (plan, { protection }) => {
 };
 
 /** Later guards overrule earlier ones. The brake comes after them all, in the write that journals the plan. */
-const GUARDS = [ceiling, signsOfLife, oldDeath, approval, dryRun, doubt, protect];
+const GUARDS = [ceiling, signsOfLife, oldDeath, activity, suspicion, approval, dryRun, doubt, protect];
 
 export function guard(plan: Plan, situation: Situation): GuardedPlan {
   return GUARDS.reduce((guarded, next) => next(guarded, situation), plan);
@@ -83,8 +107,7 @@ export function isOld(duty: Duty, firstRead: number): boolean {
 }
 
 /** Pointing a name at its new holder is outside the brake, and so is what an operator released. */
-export function needsBrake({ duty, released }: Task, changes: Change[]): boolean {
-  const pointsAtHolder = duty.kind === 'birth' && duty.machine.addresses.length > 0;
+export function needsBrake({ released }: Task, { changes, pointsAtHolder }: Plan): boolean {
   return !released && !pointsAtHolder && changes.some((change) => change.destructive);
 }
 

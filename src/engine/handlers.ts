@@ -32,6 +32,8 @@ export function concernedWith(claim: Routed, handlers: HandlerProfile[]): Handle
 }
 
 function isAddressedBy(drop: Routed, handler: HandlerProfile): boolean {
+  // What follows a removal is owed for a stale entry too, but an operator who names a handler means that one.
+  if (drop.type === 'entry.stale' && handler.after.includes(drop.handler ?? '')) return true;
   if (drop.handler !== undefined) return drop.handler === handler.name;
   if (drop.system !== undefined) return drop.system.toLowerCase() === handler.system.toLowerCase();
   return handler.systemHoldsKeys;

@@ -1,9 +1,18 @@
 import type { Logger } from 'pino';
 import { DeadlineError, withDeadline } from '../async/deadline.js';
 import { InputError, quote } from '../model/errors.js';
-import { type Announcement, type Claim, isClaim, meaningOf, OPERATOR } from '../model/events.js';
+import {
+  type Announcement,
+  type Claim,
+  isClaim,
+  meaningOf,
+  OPERATOR,
+  type Report,
+  SURVEY,
+  WITNESS,
+} from '../model/events.js';
 import { isWaitingRoom } from '../model/host.js';
-import { newEventId } from '../model/ids.js';
+import { newEventId, sightingId } from '../model/ids.js';
 import type { Status } from '../model/results.js';
 import { type Clock, SECOND } from '../model/time.js';
 import { StoreUnavailableError } from '../store/connection.js';
@@ -19,6 +28,16 @@ const STORE_TIMEOUT = 2.4 * SECOND;
 export interface Origin {
   name: string;
   uniqueNames: boolean;
+  /** The witnesses for its deaths. */
+  confirmWith?: string[];
+}
+
+export interface StaleEntry {
+  name: string;
+  handler: string;
+  key: string;
+  reason?: string;
+  report: Report;
 }
 
 export interface Acknowledgement extends EventSummary {
@@ -44,6 +63,7 @@ export class Intake {
     private readonly log: Logger,
   ) {}
 
+  /** The echoes of sexton's own removals are left out of the answer. */
   accept(origin: Origin, announcements: Announcement[]): Promise<Acknowledgement[]> {
     const arrived = this.now();
     return this.file(announcements.map((announcement) => this.toClaim(origin, announcement, arrived)));
@@ -66,12 +86,38 @@ export class Intake {
     return this.file([{ name, claim: { ...claim, time, reason } }]);
   }
 
+  noteStale(entries: StaleEntry[]): Promise<Acknowledgement[]> {
+    const arrived = this.now();
+    const origin = { name: SURVEY, uniqueNames: true };
+    return this.file(
+      entries.map(({ name, handler, key, reason, report }) => {
+        const system = this.handlers.find((known) => known.name === handler)?.system;
+        const announcement: Announcement = { type: 'entry.stale', name, addresses: [], system, report };
+        return {
+          name,
+          claim: { ...this.toClaim(origin, announcement, arrived, handler).claim, entry: key, reason },
+        };
+      }),
+    );
+  }
+
   private toClaim(origin: Origin, announcement: Announcement, arrived: number, handler?: string): NewClaim {
-    const { type, name, senderId, time, instanceId, addresses, system } = announcement;
+    const {
+      type,
+      name,
+      senderId,
+      senderScope = origin.name,
+      time,
+      instanceId,
+      addresses,
+      system,
+      report,
+    } = announcement;
+    const confirmWith = witnessesFor(announcement, origin, handler);
     const concerned = concernedWith({ type, system, handler }, this.handlers);
     const rehearsing = concerned.filter(({ dryRun }) => dryRun);
     const claim: Claim = {
-      id: newEventId(arrived),
+      id: type === 'node.seen' && name !== undefined ? sightingId(announcement) : newEventId(arrived),
       type,
       source: origin.name,
       time: time ?? arrived,
@@ -80,13 +126,16 @@ export class Intake {
       instanceId,
       addresses,
       system,
+      report,
+      confirmWith,
+      activeAt: report?.active && (time ?? arrived),
       handler,
       nameless: name === undefined || undefined,
       sharedNames: !origin.uniqueNames || undefined,
-      handlers: concerned.map(({ name }) => name),
+      handlers: [...(confirmWith ? [WITNESS] : []), ...concerned.map(({ name }) => name)],
       dryRun: rehearsing.length > 0 ? rehearsing.map(({ name }) => name) : undefined,
     };
-    return { claim, name, senderId };
+    return { claim, name, senderKey: senderId === undefined ? undefined : `${senderScope}:${senderId}` };
   }
 
   private async file(claims: NewClaim[]): Promise<Acknowledgement[]> {
@@ -95,7 +144,9 @@ export class Intake {
     await this.queues.wake(wakes);
 
     const acknowledgements = await Promise.all(
-      filings.map((filing, index) => this.acknowledge(filing, claims[index]?.claim)),
+      filings.flatMap((filing, index) =>
+        filing.hosts.length > 0 ? [this.acknowledge(filing, claims[index]?.claim)] : [],
+      ),
     );
     this.log.debug({ source: claims[0]?.claim.source, events: acknowledgements }, 'stored');
     return acknowledgements;
@@ -111,6 +162,18 @@ export class Intake {
     const { type, instanceId = null, addresses } = claim;
     return { id, type, name, instanceId, addresses, status: firstStatus(claim, name), duplicate };
   }
+}
+
+/** A death needs its witnesses, and so does a birth that would replace a machine whose name it may merely share. */
+function witnessesFor(
+  { type, system, confirmWith = [] }: Announcement,
+  origin: Origin,
+  handler?: string,
+): string[] | undefined {
+  if (confirmWith.length === 0 && !origin.confirmWith?.length) return undefined;
+  const meaning = meaningOf({ type, system, handler });
+  const retires = meaning === 'death' || (meaning === 'birth' && !origin.uniqueNames);
+  return retires ? [...new Set([...confirmWith, ...(origin.confirmWith ?? [])])] : undefined;
 }
 
 function firstStatus(claim: Claim, name: string | null): Status {

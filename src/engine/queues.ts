@@ -15,6 +15,11 @@ interface WakeUp {
   hosts: string[];
 }
 
+interface Lane {
+  queue: Queue<WakeUp>;
+  add(host: string): Promise<unknown>;
+}
+
 const QUEUE_PREFIX = `${HASH_TAG}:queue`;
 const HOSTS_A_JOB = 64;
 const JOBS_AT_ONCE = 128;
@@ -25,42 +30,26 @@ const ADD_TIMEOUT = SECOND / 2;
 /** One BullMQ queue a handler, so that one system being down delays no other. */
 export class Queues {
   private readonly client: Redis;
-  private readonly queues = new Map<string, { queue: Queue<WakeUp>; add(host: string): Promise<unknown> }>();
+  private readonly lanes = new Map<string, Lane>();
 
   constructor(
     private readonly address: string,
-    handlers: string[],
     private readonly log: Logger,
   ) {
     this.client = openRedis(address, { maxRetriesPerRequest: 1 });
-    for (const handler of handlers) {
-      const queue = new Queue<WakeUp>(handler, {
-        connection: this.client,
-        prefix: QUEUE_PREFIX,
-        // The store checks Redis's version and eviction policy, with better messages.
-        skipVersionCheck: true,
-        streams: { events: { maxLen: 100 } },
-        // No job id and no deduplication: both drop jobs in silence.
-        defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
-      });
-      queue.on('error', (error) => log.debug({ handler, error: messageOf(error) }, 'queue error'));
-      const add = batched((hosts: string[]) => addJobs(queue, hosts), { size: 4096, concurrency: 2 });
-      this.queues.set(handler, { queue, add });
-    }
   }
 
   /** Never fails: the work is already owed in the store, where the timer will find it. */
   async wake(wakes: Wake[]): Promise<void> {
     try {
-      await Promise.all(wakes.map(({ handler, host }) => this.queues.get(handler)?.add(host)));
+      await Promise.all(wakes.map(({ handler, host }) => this.laneOf(handler).add(host)));
     } catch (error) {
       this.log.debug({ error: messageOf(error) }, 'a wake-up is left to the timer');
     }
   }
 
-  async waitingJobs(handler: string): Promise<number> {
-    const queue = this.queues.get(handler)?.queue;
-    return queue ? withDeadline(queue.getWaitingCount(), 2 * SECOND, 'Redis') : 0;
+  waitingJobs(handler: string): Promise<number> {
+    return withDeadline(this.laneOf(handler).queue.getWaitingCount(), 2 * SECOND, 'Redis');
   }
 
   consume(handler: string, visit: (hosts: string[]) => Promise<void>): Consumer {
@@ -87,9 +76,30 @@ export class Queues {
   }
 
   async close(): Promise<void> {
-    const closing = Promise.all([...this.queues.values()].map(({ queue }) => queue.close()));
+    const closing = Promise.all([...this.lanes.values()].map(({ queue }) => queue.close()));
     await withDeadline(closing, SECOND, 'Redis').catch(() => {});
     this.client.disconnect();
+  }
+
+  private laneOf(handler: string): Lane {
+    const known = this.lanes.get(handler);
+    if (known) return known;
+    const queue = new Queue<WakeUp>(handler, {
+      connection: this.client,
+      prefix: QUEUE_PREFIX,
+      // The store checks Redis's version and eviction policy, with better messages.
+      skipVersionCheck: true,
+      streams: { events: { maxLen: 100 } },
+      // No job id and no deduplication: both drop jobs in silence.
+      defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
+    });
+    queue.on('error', (error) => this.log.debug({ handler, error: messageOf(error) }, 'queue error'));
+    const lane = {
+      queue,
+      add: batched((hosts: string[]) => addJobs(queue, hosts), { size: 4096, concurrency: 2 }),
+    };
+    this.lanes.set(handler, lane);
+    return lane;
   }
 }
 

@@ -1,4 +1,12 @@
-import { type Claim, type Decision, isClaim, type LedgerEvent, OPERATOR } from '../model/events.js';
+import {
+  type Claim,
+  type Decision,
+  type Evidence,
+  isClaim,
+  type LedgerEvent,
+  OPERATOR,
+  WITNESS,
+} from '../model/events.js';
 import {
   type HostRecord,
   isWaitingRoom,
@@ -39,7 +47,7 @@ export interface EventReport extends EventSummary {
   arrived: string;
   /** The operator's, or why no handler has a result. */
   reason: string | null;
-  /** For an operator's decision, the events that it was about. */
+  /** For an operator's decision or a witness's answer, the events that it was about. */
   targets: string[];
   results: ResultReport[];
 }
@@ -182,7 +190,7 @@ function reportOf(host: HostRecord, event: LedgerEvent): EventReport {
     name: isWaitingRoom(host.name) ? null : host.name,
     time: formatTime(event.time),
     arrived: formatTime(event.arrived),
-    ...(isClaim(event) ? detailsOfClaim(host, event) : detailsOfDecision(event)),
+    ...(isClaim(event) ? detailsOfClaim(host, event) : detailsOfRuling(event)),
   };
 }
 
@@ -208,12 +216,12 @@ function detailsOfClaim(host: HostRecord, claim: Claim): Details {
   };
 }
 
-function detailsOfDecision({ reason, targets }: Decision): Details {
+function detailsOfRuling({ type, reason, targets }: Decision | Evidence): Details {
   return {
     instanceId: null,
     addresses: [],
     status: 'done',
-    source: OPERATOR,
+    source: type === 'witness.answered' ? WITNESS : OPERATOR,
     reason: reason ?? null,
     targets,
     results: [],

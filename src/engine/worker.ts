@@ -3,14 +3,12 @@ import { withDeadline } from '../async/deadline.js';
 import { type Repeating, repeat } from '../async/repeat.js';
 import { slots } from '../async/slots.js';
 import { messageOf } from '../model/errors.js';
-import { fold } from '../model/ledger/fold.js';
 import { type Clock, SECOND } from '../model/time.js';
 import { StoreUnavailableError } from '../store/connection.js';
 import { LEASE_TIME, type Lease } from '../store/flights.js';
 import type { Store } from '../store/store.js';
-import type { Policy } from './attempt.js';
+import type { Craft, Policy } from './craft.js';
 import { type Airfield, Flight } from './flight.js';
-import type { RunningHandler } from './handlers.js';
 import type { Consumer, Queues } from './queues.js';
 
 const TIMER_INTERVAL = SECOND / 4;
@@ -30,8 +28,8 @@ export interface Workplace {
   log: Logger;
 }
 
-/** Runs one handler: takes its wake-ups, and on a timer wakes whatever is overdue. */
-export class HandlerWorker {
+/** Runs one craft: takes its wake-ups, and on a timer wakes whatever is overdue. */
+export class Worker {
   private readonly airfield: Airfield;
   private readonly inTurn: ReturnType<typeof slots>;
   private readonly flying = new Map<Lease, Promise<void>>();
@@ -41,21 +39,20 @@ export class HandlerWorker {
   private isStopping = false;
 
   constructor(
-    readonly running: RunningHandler,
+    readonly craft: Craft,
     private readonly workplace: Workplace,
   ) {
     const { store, queues, policy, now } = workplace;
     this.airfield = {
-      running,
+      craft,
       policy,
       now,
       flights: store.flights,
       wake: (wakes) => queues.wake(wakes),
-      context: { holdersOf: async (name) => fold((await store.hosts.read(name)).events).holders },
-      log: workplace.log.child({ handler: running.name }),
+      log: workplace.log.child({ handler: craft.name }),
     };
-    this.inTurn = slots(running.concurrency);
-    this.consumer = queues.consume(running.name, (hosts) => this.visitAll(hosts));
+    this.inTurn = slots(craft.concurrency);
+    this.consumer = queues.consume(craft.name, (hosts) => this.visitAll(hosts));
 
     const report = (error: unknown): void => this.report(error);
     this.timers = [
@@ -71,7 +68,7 @@ export class HandlerWorker {
   /** Takes no new host, and gives the flights under way `grace` to land. What is left is safe to repeat. */
   async stop(grace: number): Promise<void> {
     this.isStopping = true;
-    const landed = withDeadline(Promise.all(this.flying.values()), grace, this.running.name).catch(() => {
+    const landed = withDeadline(Promise.all(this.flying.values()), grace, this.craft.name).catch(() => {
       this.airfield.log.warn({ hosts: this.flying.size }, 'stopping with work in flight, to be done again');
     });
     await Promise.all([landed, this.consumer.close()]);
@@ -85,7 +82,7 @@ export class HandlerWorker {
 
   private async visit(host: string): Promise<void> {
     if (this.isStopping) return;
-    const start = await this.airfield.flights.begin(this.running.name, host).catch((error: unknown) => {
+    const start = await this.airfield.flights.begin(this.craft.name, host).catch((error: unknown) => {
       this.report(error, host);
     });
     if (!start || this.isStopping) return;
@@ -101,7 +98,7 @@ export class HandlerWorker {
   /** Retries, lost jobs and killed workers all come back this way. It needs nothing in Redis but the work itself. */
   private async wakeOverdue(): Promise<void> {
     const { store, queues, now } = this.workplace;
-    const handler = this.running.name;
+    const handler = this.craft.name;
     const waiting = await queues.waitingJobs(handler);
     const isIdleWithBacklog = waiting > 0 && this.flying.size === 0;
     this.idleWithBacklogSince = isIdleWithBacklog ? (this.idleWithBacklogSince ?? now()) : undefined;

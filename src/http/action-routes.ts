@@ -25,9 +25,13 @@ export function actionRoutes(backend: Backend): Router {
     const origin =
       parameter(request, 'source', (name) => parseSource(backend, name)) ?? backend.defaultSource;
     const wait = waitOf(request);
-    const { announcements, ignored } = origin.source.read(await readBody(request), backend.now());
+    if (!origin.source.read) throw new InputError(`source: ${origin.name} reads no saved events`);
+    const { announcements, ignored } = await origin.source.read(await readBody(request), backend.now());
     const events = await settled(backend, request, await intake.accept(origin, announcements), wait);
-    sendJson(response, 200, { events, ignored } satisfies HookAnswer);
+    sendJson(response, 200, {
+      events,
+      ignored: ignored + announcements.length - events.length,
+    } satisfies HookAnswer);
   });
 
   router.delete('/hosts/:name', async (request, response) => {

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Request } from 'express';
 import type { Source } from '../contracts/source.js';
+import type { System } from '../contracts/system.js';
 import type { Intake, Origin } from '../engine/intake.js';
 import type { Operator } from '../engine/operator.js';
 import type { EventSummary, Reports } from '../engine/reports.js';
@@ -18,6 +19,7 @@ export interface Backend {
   domain: string | undefined;
   adminToken: string | undefined;
   sources: Map<string, ConfiguredSource>;
+  systems: Map<string, System>;
   /** How an operator's own events are read, where they name no source. */
   defaultSource: ConfiguredSource;
   intake: Intake;

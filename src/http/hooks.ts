@@ -25,12 +25,15 @@ export async function receiveHook(
   response: ServerResponse,
 ): Promise<void> {
   const origin = backend.sources.get(name);
-  if (!origin) throw new NotFoundError(`there is no source named ${quote(name)}`);
+  if (!origin?.source.receive) throw new NotFoundError(`there is no webhook source named ${quote(name)}`);
   const delivery = { headers: request.headers, body: () => readBody(request), now: backend.now() };
   const { announcements, ignored } = await origin.source.receive(delivery);
   const wait = waitOf(request);
 
   const stored = await backend.intake.accept(origin, announcements);
   const events = await settled(backend, request, stored, wait);
-  sendJson(response, 200, { events, ignored } satisfies HookAnswer);
+  sendJson(response, 200, {
+    events,
+    ignored: ignored + announcements.length - stored.length,
+  } satisfies HookAnswer);
 }

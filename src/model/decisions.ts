@@ -86,7 +86,7 @@ function confirmationsOf(host: HostRecord, claims: Claim[]): Record<string, stri
   const confirms: Record<string, string[]> = {};
   for (const { id } of claims) {
     const reading = readings.get(id);
-    if (reading?.kind === 'doubt') confirms[id] = confirmationOf(reading);
+    if (reading?.kind === 'doubt' || reading?.kind === 'unconfirmed') confirms[id] = confirmationOf(reading);
   }
   return confirms;
 }

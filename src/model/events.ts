@@ -6,7 +6,8 @@ export const CLAIM_TYPES = [
   'node.seen',
 ] as const;
 
-export type ClaimType = (typeof CLAIM_TYPES)[number];
+/** Beside what senders may say, there is what sexton's own survey of a system finds. */
+export type ClaimType = (typeof CLAIM_TYPES)[number] | 'entry.stale';
 
 /** For instance ids and senders' event ids. An Azure resource path can be this long. */
 export const LONGEST_ID = 512;
@@ -20,8 +21,33 @@ export interface Announcement {
   name?: string;
   instanceId?: string;
   addresses: string[];
-  /** For a drop: the system that is finished with the machine. */
+  /** For a drop, the system that is finished with the machine. For a sighting, the one that has it. */
   system?: string;
+  /** That system's own word on the machine, where the event comes from it. */
+  report?: Report;
+  /** Systems that must find the machine absent before this death retires it, beside its source's `confirmWith`. */
+  confirmWith?: string[];
+  /** Sources that give the same scope share their senders' ids: one event that comes by two ways is one. */
+  senderScope?: string;
+}
+
+/**
+ * A system's own word on a machine. It may be forged, or be the echo of sexton's own work, so a reported drop or
+ * death is void while the system still has the machine.
+ */
+export interface Report {
+  /** The system's name for the machine, exactly as it spells it. */
+  spelling: string;
+  /** What it knows the machine by, such as a key's fingerprint. */
+  mark?: string;
+  /** The mark was only offered, like a key that is pending or denied. */
+  tentative?: true;
+  /** The machine did something, such as signing in. Otherwise it is merely in a list. */
+  active?: true;
+  /** All that the system knows of it was read, so the next comparison with its list need not read it again. */
+  complete?: true;
+  /** Why the report may be the system's own fault. Nothing is removed for it until an operator agrees. */
+  suspicion?: string;
 }
 
 /** An announcement as the ledger keeps it: a claim and a reason to look, never an order. */
@@ -36,8 +62,16 @@ export interface Claim {
   instanceId?: string;
   addresses: string[];
   system?: string;
-  /** For an operator's drop: the one handler to run. */
+  report?: Report;
+  /** The witnesses that must find the machine absent: for a death its own, for a birth those that it may replace. */
+  confirmWith?: string[];
+  /** Equal sightings are one claim, whose `time` is the first. These are the last, and the last that was activity. */
+  lastSeen?: number;
+  activeAt?: number;
+  /** For an operator's drop or a stale entry: the handler to run. */
   handler?: string;
+  /** The key of a stale entry. */
+  entry?: string;
   /** It gave only an instance id, and was filed under a name that had announced that id. */
   nameless?: true;
   /** Its source allows two living machines to share a name. */
@@ -51,6 +85,12 @@ export interface Claim {
 
 /** The source of `sexton retire`. No configured source may take this name. */
 export const OPERATOR = 'operator';
+
+/** The source of stale entries. */
+export const SURVEY = 'survey';
+
+/** Asking witnesses is work like a handler's, and stands among a claim's handlers under this name. */
+export const WITNESS = 'witness';
 
 export type Action = 'release' | 'discard' | 'retry';
 
@@ -66,14 +106,30 @@ export interface Decision {
   reason?: string;
 }
 
-export type LedgerEvent = Claim | Decision;
+/** What the witnesses said of a claim, where that settles it. */
+export interface Evidence {
+  id: string;
+  type: 'witness.answered';
+  time: number;
+  arrived: number;
+  targets: string[];
+  /** An event of each machine that was found absent. None means that the claim is refuted. */
+  absent: string[];
+  reason: string;
+}
+
+export type LedgerEvent = Claim | Decision | Evidence;
 
 export function isClaim(event: LedgerEvent): event is Claim {
-  return !event.type.startsWith('operator.');
+  return !('targets' in event);
 }
 
 export function isDecision(event: LedgerEvent): event is Decision {
-  return !isClaim(event);
+  return event.type.startsWith('operator.');
+}
+
+export function isEvidence(event: LedgerEvent): event is Evidence {
+  return event.type === 'witness.answered';
 }
 
 export type Meaning = 'birth' | 'death' | 'drop' | 'sighting';
@@ -87,6 +143,7 @@ export function meaningOf(claim: Pick<Claim, 'type' | 'system' | 'handler'>): Me
     case 'node.deleted':
       return (claim.system ?? claim.handler) === undefined ? 'death' : 'drop';
     case 'key.revoked':
+    case 'entry.stale':
       return 'drop';
     case 'node.seen':
       return 'sighting';

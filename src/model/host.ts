@@ -1,5 +1,5 @@
 import { type Claim, isClaim, type LedgerEvent } from './events.js';
-import { deathsOf, type Life } from './ledger/machine.js';
+import { anchorOf, deathsOf, type Life } from './ledger/machine.js';
 import { bareResult, isOpen, overallStatus, type Result, type Status } from './results.js';
 
 /** Everything that is stored about one name. */
@@ -57,7 +57,7 @@ export function openClaimsOf(host: HostRecord): Claim[] {
  */
 export function receiptsOf(life: Life): string[] {
   const receipts = deathsOf(life).map(({ id }) => id);
-  if (life.replacedBy) receipts.push(`${life.replacedBy.id}:${life.claims[0]?.id}`);
+  if (life.replacedBy) receipts.push(`${life.replacedBy.id}:${anchorOf(life)}`);
   return receipts;
 }
 

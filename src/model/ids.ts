@@ -1,4 +1,5 @@
-import { randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
+import type { Announcement } from './events.js';
 
 const PROCESS = randomBytes(5).toString('hex');
 let latest = 0;
@@ -11,4 +12,18 @@ export function newEventId(now: number): string {
     sequence = 0;
   }
   return `${latest.toString(36).padStart(9, '0')}${(sequence++).toString(36).padStart(5, '0')}${PROCESS}`;
+}
+
+/** Equal sightings get one id, and so are one row, however often a machine signs in. */
+export function sightingId({ name, system, instanceId, addresses, report }: Announcement): string {
+  const row = [
+    name,
+    system,
+    instanceId,
+    addresses.toSorted(),
+    report?.spelling,
+    report?.mark,
+    report?.tentative,
+  ];
+  return `s${hash('sha256', JSON.stringify(row)).slice(0, 23)}`;
 }

@@ -1,8 +1,8 @@
-import { type Claim, isDecision, type LedgerEvent } from './events.js';
-import { type HostRecord, openClaimsOf } from './host.js';
+import { type Claim, isClaim, type LedgerEvent } from './events.js';
+import { type HostRecord, openClaimsOf, statusOf } from './host.js';
 import { fold, type Ledger, type Reading } from './ledger/fold.js';
 import { deathsOf, type Life } from './ledger/machine.js';
-import { DAY } from './time.js';
+import { DAY, SECOND } from './time.js';
 
 /** How long retired machines and the journal are remembered. */
 export const RETENTION = 90 * DAY;
@@ -21,7 +21,7 @@ export function surplusOf(host: HostRecord, now: number): LedgerEvent[] {
   const ledger = fold(host.events);
   const needed = neededClaims(host, ledger, now);
   const isNeeded = (event: LedgerEvent): boolean =>
-    isDecision(event) ? event.targets.some((id) => needed.has(id)) : needed.has(event.id);
+    isClaim(event) ? needed.has(event.id) : event.targets.some((id) => needed.has(id));
 
   // The proof that nothing of weight is left out: what remains must mean what it meant.
   const remaining = fold(host.events.filter(isNeeded));
@@ -31,12 +31,16 @@ export function surplusOf(host: HostRecord, now: number): LedgerEvent[] {
   return isFaithful ? host.events.filter((event) => !isNeeded(event)) : [];
 }
 
-/** When there may next be something to expire. */
-export function nextExpiry(host: HostRecord, surplus: LedgerEvent[], now: number): number | undefined {
+/** When there may next be something to archive or expire. */
+export function nextTidying(host: HostRecord, surplus: LedgerEvent[], now: number): number | undefined {
+  const isCrowded = host.events.length - surplus.length > CROWDED;
+  if (isCrowded && openClaimsOf(host).some((claim) => statusOf(host, claim) === 'pending'))
+    return now + 5 * SECOND;
+
   const leaving = new Set(surplus);
   const expiries = host.events
     .filter((event) => !leaving.has(event))
-    .map(({ arrived }) => arrived + RETENTION)
+    .map(expiryOf)
     .filter((expiry) => expiry > now);
   if (expiries.length > 0) return expiries.reduce((a, b) => Math.min(a, b));
   return openClaimsOf(host).length > 0 ? now + DAY : undefined;
@@ -44,7 +48,7 @@ export function nextExpiry(host: HostRecord, surplus: LedgerEvent[], now: number
 
 function neededClaims(host: HostRecord, ledger: Ledger, now: number): Set<string> {
   const needed = new Set<string>();
-  const lives = new Set<Life>(ledger.holders);
+  const lives = new Set<Life>(ledger.holders.filter((life) => !isForgotten(life, now)));
   const receipted = new Set([...host.receipts.keys()].map((key) => key.split(':')[0]));
 
   function need(claim: Claim): void {
@@ -55,22 +59,39 @@ function neededClaims(host: HostRecord, ledger: Ledger, now: number): Set<string
   for (const claim of openClaimsOf(host)) {
     const reading = ledger.readings.get(claim.id);
     const concerned = [...(reading?.lives ?? []), ...(reading?.kind === 'birth' ? reading.replaced : [])];
-    for (const related of [claim, ...concerned.flatMap((life) => life.claims)]) need(related);
+    for (const related of [claim, ...concerned.flatMap((life) => [...life.claims, ...life.sightings])])
+      need(related);
   }
 
   const latest = [...ledger.readings.values()].slice(-KEPT_AT_HAND).map(({ claim }) => claim);
-  for (const claim of latest.filter(({ arrived }) => arrived + RETENTION > now)) need(claim);
+  for (const claim of latest.filter((claim) => expiryOf(claim) > now)) need(claim);
 
   // A Set visits what is added to it on the way, so this follows a machine to its successor.
   for (const life of lives) {
     const deaths = deathsOf(life);
     const defining = [life.claims[0], life.addressedBy, life.replacedBy, deaths[0], deaths.at(-1)];
     const withReceipts = deaths.filter(({ id }) => receipted.has(id));
-    for (const claim of [...defining, ...life.identifiedBy, ...withReceipts]) {
+    for (const claim of [...defining, ...life.identifiedBy, ...withReceipts, ...definingSightings(life)]) {
       if (claim) need(claim);
     }
   }
   return needed;
+}
+
+function expiryOf(event: LedgerEvent): number {
+  return Math.max(event.arrived, (isClaim(event) && event.lastSeen) || 0) + RETENTION;
+}
+
+/** A machine that nobody announced, and that no system has shown for so long, will never get a death either. */
+function isForgotten(life: Life, now: number): boolean {
+  return life.claims.length === 0 && life.sightings.every((sighting) => expiryOf(sighting) <= now);
+}
+
+/** The first, which may have started the machine; the first of each mark; and the last, for its addresses. */
+function definingSightings({ sightings }: Life): (Claim | undefined)[] {
+  const kindOf = ({ system, report }: Claim): string => `${system} ${report?.mark} ${report?.tentative}`;
+  const firstOfEachMark = new Map(sightings.toReversed().map((sighting) => [kindOf(sighting), sighting]));
+  return [sightings[0], sightings.at(-1), ...firstOfEachMark.values()];
 }
 
 function gist(reading: Reading | undefined): string {

@@ -1,4 +1,4 @@
-import { type Claim, type Decision, isDecision, meaningOf } from './events.js';
+import { type Claim, type Decision, isClaim, isDecision, meaningOf, WITNESS } from './events.js';
 import { type HostRecord, receiptsOf, resultOf, settlementOf } from './host.js';
 import { confirmationOf, type Entry, fold, type Ledger, type Reading } from './ledger/fold.js';
 import { deathsOf, type Life, type Machine } from './ledger/machine.js';
@@ -11,14 +11,25 @@ export type Duty =
   /** These machines are gone. */
   | { kind: 'retirement'; machines: Machine[]; time: number }
   /** The system is finished with these machines, or with an unknown one. They may well be running. */
-  | { kind: 'drop'; machines: Machine[]; time: number };
+  | {
+      kind: 'drop';
+      machines: Machine[];
+      time: number;
+      /** The system said so itself. That is void while it still has the machine. */
+      reported?: boolean;
+      /** A survey found this one entry stale, and nothing else is meant. */
+      entry?: string;
+    };
 
 export interface Task {
   /** The open claims that it answers. They all get its result. */
   claims: [Claim, ...Claim[]];
   duty: Duty;
   /** The living machines, apart from those that a drop is about. */
-  holders: Machine[];
+  holders: Life[];
+  /** The machines that the duty is about, in the ledger that it was read from. */
+  lives: Life[];
+  ledger: Ledger;
   /** Where to leave a receipt once it is settled. */
   receipts: string[];
   /** The ledger is unsure of the claim. The duty is what would be owed if an operator released it. */
@@ -52,7 +63,7 @@ export function nextTask(
   const statusOf = (claim: Claim): Status => resultOf(host, claim, handler.name).status;
   const isOwed = (claim: Claim): boolean =>
     claim.handlers.includes(handler.name) && !visited.has(claim.id) && isOpen(statusOf(claim));
-  if (!host.events.some((event) => !isDecision(event) && isOwed(event))) return undefined;
+  if (!host.events.some((event) => isClaim(event) && isOwed(event))) return undefined;
 
   const ledger = fold(host.events);
   const owed = [...ledger.readings.values()].filter(({ claim }) => isOwed(claim));
@@ -61,7 +72,15 @@ export function nextTask(
     .filter(({ claim }) => statusOf(claim) !== 'failed')
     .sort((a, b) => urgency(a) - urgency(b));
   if (!first) return undefined;
-  if (first.kind === 'doubt') return asIfReleased(host, handler, first);
+
+  const witness = first.claim.handlers.includes(WITNESS) ? resultOf(host, first.claim, WITNESS) : undefined;
+  if (witness?.status === 'pending' || witness?.status === 'failed')
+    return awaitingWitness(first.claim, witness);
+  if (first.kind === 'doubt') return asIfReleased(host, handler, first, first.reason);
+  if (first.kind === 'unconfirmed') {
+    const reason = witness?.status === 'held' ? witness.reason : undefined;
+    return asIfReleased(host, handler, first, reason ?? 'no witness has found this machine absent');
+  }
 
   const fellows = owed.filter((entry) => entry !== first && isSameWork(entry, first));
   return taskFor(host, handler, ledger, [first, ...fellows]);
@@ -82,21 +101,36 @@ function isSameWork(a: Reading, b: Reading): boolean {
 }
 
 /** An operator must see a plan before releasing it, so a doubtful claim is planned as if it were true. */
-function asIfReleased(host: HostRecord, handler: Debtor, doubt: Entry & { kind: 'doubt' }): Task | Formality {
-  const { claim, reason } = doubt;
-  const release: Decision = {
-    id: 'supposed',
-    type: 'operator.release',
-    time: claim.time,
-    arrived: claim.arrived,
-    targets: [claim.id],
-    confirms: { [claim.id]: confirmationOf(doubt) },
-  };
-  const ledger = fold([...host.events, release]);
+function asIfReleased(host: HostRecord, handler: Debtor, doubt: Entry, reason: string): Task | Formality {
+  const { claim } = doubt;
+  const ledger = supposing(host, doubt);
   const task = taskFor(host, handler, ledger, [ledger.readings.get(claim.id) ?? doubt]);
   return 'duty' in task
     ? { ...task, doubt: reason }
     : { claims: [claim], result: bareResult('held', reason) };
+}
+
+/** The ledger as it would be if an operator released this claim. */
+export function supposing(host: HostRecord, doubt: Entry): Ledger {
+  const { id, time, arrived } = doubt.claim;
+  const confirms = { [id]: confirmationOf(doubt) };
+  const release: Decision = {
+    id: 'supposed',
+    type: 'operator.release',
+    time,
+    arrived,
+    targets: [id],
+    confirms,
+  };
+  return fold([...host.events, release]);
+}
+
+function awaitingWitness(claim: Claim, { status }: Result): Formality {
+  const result =
+    status === 'failed'
+      ? bareResult('held', 'its witness has failed')
+      : bareResult('pending', 'it waits for its witness');
+  return { claims: [claim], result: { derived: true, ...result } };
 }
 
 function taskFor(
@@ -110,6 +144,8 @@ function taskFor(
     claims,
     duty,
     holders,
+    lives: duty.kind === 'drop' ? first.lives : retired,
+    ledger,
     receipts: retired.flatMap(receiptsOf),
     contested: retired.some((life) => life.contestedBy !== undefined),
     released: wasReleased(host, claims),
@@ -117,7 +153,20 @@ function taskFor(
 
   if (first.kind === 'drop') {
     const others = ledger.holders.filter((life) => !first.lives.includes(life));
-    return task({ kind: 'drop', machines: first.lives, time: first.claim.time }, [], others);
+    const { time, entry, report } = first.claim;
+    const reported = report !== undefined && entry === undefined;
+    return task({ kind: 'drop', machines: first.lives, time, reported, entry }, [], others);
+  }
+
+  // If that death is discarded, this birth has work to do after all.
+  const deaths =
+    first.kind === 'birth'
+      ? deathsOf(first.lives[0]).filter(({ handlers }) => handlers.includes(handler.name))
+      : [];
+  const open = deaths.map((death) => resultOf(host, death, handler.name).status).find(isOpen);
+  if (open) {
+    const result = bareResult(open === 'pending' ? open : 'held', `the machine's death is ${open}`);
+    return { claims, result: { derived: true, ...result } };
   }
 
   const replaced = [first, ...fellows].flatMap((entry) => (entry.kind === 'birth' ? entry.replaced : []));
@@ -141,8 +190,12 @@ function isOwedRetirement(host: HostRecord, life: Life, handler: string): boolea
   return ends.some((claim) => claim.handlers.includes(handler)) && !settlementOf(host, life, handler);
 }
 
-function nothingOwed(host: HostRecord, { claim, lives: [life] }: Entry, handler: string): Result {
-  if (!life) return bareResult('skipped', 'discarded by an operator');
+function nothingOwed(host: HostRecord, entry: Entry, handler: string): Result {
+  const {
+    claim,
+    lives: [life],
+  } = entry;
+  if (!life) return bareResult('skipped', entry.kind === 'inert' ? entry.reason : undefined);
   if (meaningOf(claim) === 'birth') {
     return bareResult(
       'skipped',

@@ -1,6 +1,8 @@
 import { isClaim, type LedgerEvent } from '../model/events.js';
 import type { HostRecord } from '../model/host.js';
-import { nextExpiry, RETENTION, surplusOf } from '../model/surplus.js';
+import { fold } from '../model/ledger/fold.js';
+import { deathsOf } from '../model/ledger/machine.js';
+import { nextTidying, RETENTION, surplusOf } from '../model/surplus.js';
 import type { Clock } from '../model/time.js';
 import type { Connection } from './connection.js';
 import type { Hosts } from './hosts.js';
@@ -32,6 +34,8 @@ export class Archive {
     const surplus = surplusOf(host, now);
     const leaving = new Set(surplus);
     const stayingIds = instanceIdsIn(host.events.filter((event) => !leaving.has(event)));
+    const leavingIds = [...instanceIdsIn(surplus)].filter((id) => !stayingIds.has(id));
+    const replaced = fold(host.events).lives.filter((life) => life.replacedBy && deathsOf(life).length === 0);
     await this.connection.run('tidy', {
       now,
       retention: RETENTION,
@@ -39,8 +43,9 @@ export class Archive {
       revision: host.revision,
       events: surplus.map(({ id }) => id),
       reach: surplus.reduce((latest, { time }) => Math.max(latest, time), 0),
-      leavingIds: [...instanceIdsIn(surplus)].filter((id) => !stayingIds.has(id)),
-      next: nextExpiry(host, surplus, now),
+      leavingIds,
+      replacedIds: replaced.flatMap(({ instanceIds }) => instanceIds).filter((id) => !stayingIds.has(id)),
+      next: nextTidying(host, surplus, now),
     });
   }
 }

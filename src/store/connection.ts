@@ -20,7 +20,18 @@ export const CONNECTION_NAME = 'sexton-store';
 
 const COMMAND_TIMEOUT = 10 * SECOND;
 
-const SCRIPTS = ['append', 'read', 'begin', 'renew', 'record', 'overdue', 'decide', 'tidy'] as const;
+const SCRIPTS = [
+  'append',
+  'read',
+  'begin',
+  'renew',
+  'record',
+  'overdue',
+  'decide',
+  'tidy',
+  'lock',
+  'turn',
+] as const;
 
 export type ScriptName = (typeof SCRIPTS)[number];
 

@@ -32,13 +32,21 @@ export function toEntries(flat: string[]): [string, string][] {
   return entries;
 }
 
-export function decodeHost(name: string, fields: Iterable<[string, string]>): HostRecord {
-  const host: HostRecord = { name, revision: 0, events: [], results: new Map(), receipts: new Map() };
+export function decodeHost(name: string, fields: Map<string, string>): HostRecord {
+  const revision = Number(fields.get('revision') ?? 0);
+  const host: HostRecord = { name, revision, events: [], results: new Map(), receipts: new Map() };
   for (const [field, value] of fields) {
-    if (field === 'revision') host.revision = Number(value);
-    else if (field.startsWith('e:')) host.events.push(JSON.parse(value) as LedgerEvent);
-    else if (field.startsWith('r:')) host.results.set(field.slice(2), JSON.parse(value) as Result);
-    else if (field.startsWith('s:')) host.receipts.set(field.slice(2), value as Status);
+    const subject = field.slice(2);
+    if (field.startsWith('e:')) host.events.push(decodeEvent(value, fields.get(`t:${subject}`)));
+    else if (field.startsWith('r:')) host.results.set(subject, JSON.parse(value) as Result);
+    else if (field.startsWith('s:')) host.receipts.set(subject, value as Status);
   }
   return host;
+}
+
+function decodeEvent(json: string, sightingTimes: string | undefined): LedgerEvent {
+  const event = JSON.parse(json) as LedgerEvent;
+  if (sightingTimes === undefined) return event;
+  const [time = event.time, lastSeen, activeAt] = sightingTimes.split(' ').map(Number);
+  return Object.assign(event, { time, lastSeen, activeAt: activeAt || undefined });
 }

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { batched } from '../async/batch.js';
+import type { Evidence } from '../model/events.js';
 import type { HostRecord } from '../model/host.js';
 import type { Result } from '../model/results.js';
 import { type Clock, SECOND } from '../model/time.js';
 import type { Connection } from './connection.js';
 import { commonInput, decodeHost, decodeWakes, toEntries, type Wake } from './encoding.js';
 import type { JournalEntry } from './hosts.js';
+import { keys } from './keys.js';
 
 /** How long a killed worker keeps its hosts from the others. */
 export const LEASE_TIME = 10 * SECOND;
@@ -28,13 +30,20 @@ export interface Brake {
   per: number;
 }
 
+/** The reports that a system will make of the changes about to be applied, one for each spelling. */
+export interface Echoes {
+  system: string;
+  spellings: string[];
+  within: number;
+}
+
 /** One atomic write of a flight. */
 export interface Step {
-  outcome?: { claims: string[]; result: Result; receipts: string[] };
+  outcome?: { claims: string[]; result: Result; receipts: string[]; evidence?: Evidence };
   /** The handlers to wake for these claims, because they come after this one. */
   followers?: string[];
   /** Changes are about to be applied. Refused while paused, or if the brake does not admit the host. */
-  intent?: { journal?: JournalEntry; brake?: Brake & { arrived: number } };
+  intent?: { journal?: JournalEntry; brake?: Brake & { arrived: number }; echoes?: Echoes };
   /** Ends the flight. Without `due`, nothing is pending. */
   land?: { due?: number };
 }
@@ -93,6 +102,16 @@ export class Flights {
     return this.connection.run('overdue', { ...commonInput(this.now()), handler, most });
   }
 
+  /** Notes that these handlers have a worker, and gives those that once had one and still have pending work. */
+  othersWithWork(handlers: string[]): Promise<string[]> {
+    return this.connection.use(async (redis) => {
+      if (handlers.length > 0) await redis.sadd(keys.handlers, handlers);
+      const others = (await redis.smembers(keys.handlers)).filter((name) => !handlers.includes(name));
+      const haveWork = await Promise.all(others.map((name) => redis.exists(keys.due(name))));
+      return others.filter((_, index) => haveWork[index]);
+    });
+  }
+
   private beginAll(flights: Lease[]): Promise<(string[] | null)[]> {
     return this.connection.run('begin', { now: this.now(), lease: LEASE_TIME, flights });
   }
@@ -126,6 +145,8 @@ function encodeWrite({ lease, version, step: { outcome, followers = [], intent, 
     aboutToApply: intent !== undefined,
     journal: intent?.journal && JSON.stringify(intent.journal),
     brake: intent?.brake,
+    echoes: intent?.echoes,
+    event: outcome?.evidence && { id: outcome.evidence.id, json: JSON.stringify(outcome.evidence) },
     land,
   };
 }

@@ -1,5 +1,6 @@
 import { batched } from '../async/batch.js';
 import type { Json } from '../contracts/handler.js';
+import type { Listed } from '../contracts/source.js';
 import type { Ruling } from '../model/decisions.js';
 import type { Claim } from '../model/events.js';
 import { type HostRecord, waitingRoomOf } from '../model/host.js';
@@ -15,12 +16,14 @@ const SENDER_IDS_FOR = 7 * DAY;
 export interface NewClaim {
   claim: Claim;
   name?: string;
-  senderId?: string;
+  /** The sender's id for it, with the scope in which that is unique. */
+  senderKey?: string;
 }
 
 export interface Filing {
   /** For a duplicate, the id of the first delivery. */
   id: string;
+  /** None for the echo of one of sexton's own removals, which is not stored. */
   hosts: string[];
   duplicate: boolean;
 }
@@ -74,6 +77,23 @@ export class Hosts {
     return this.readOne({ host, archive: true });
   }
 
+  /** The hosts under whose names an instance id was sighted. */
+  readonly sightedUnder = batched(
+    (ids: string[]) =>
+      this.connection.use((redis) => Promise.all(ids.map((id) => redis.smembers(keys.sighted(id))))),
+    { size: 256, concurrency: 2 },
+  );
+
+  async roster(system: string): Promise<Map<string, Listed>> {
+    const entries = await this.scan(keys.roster(system));
+    return new Map(
+      entries.map(([spelling, value]) => {
+        const [mark = '', time] = value.split(' ');
+        return [spelling, { mark, time: Number(time) }];
+      }),
+    );
+  }
+
   /** The hosts that each event is filed under. */
   async locate(events: string[]): Promise<string[][]> {
     if (events.length === 0) return [];
@@ -86,12 +106,7 @@ export class Hosts {
     const hosts = new Set<string>();
     for (const status of statuses) {
       const index = status === 'held' || status === 'failed' ? keys.stuck(status) : keys.status(status);
-      let cursor = '0';
-      do {
-        const [next, flat] = await this.connection.use((redis) => redis.hscan(index, cursor, 'COUNT', 1000));
-        for (const host of toEntries(flat).flatMap(([, list]) => list.split(' '))) hosts.add(host);
-        cursor = next;
-      } while (cursor !== '0');
+      for (const host of (await this.scan(index)).flatMap(([, list]) => list.split(' '))) hosts.add(host);
     }
     return [...hosts].sort();
   }
@@ -100,6 +115,18 @@ export class Hosts {
   async journal(host: string): Promise<JournalEntry[]> {
     const entries = await this.connection.use((redis) => redis.zrevrange(keys.journal(host), 0, -1));
     return entries.map((entry) => JSON.parse(entry) as JournalEntry);
+  }
+
+  /** In pieces, so that a large hash does not hold Redis up. */
+  private async scan(hash: string): Promise<[string, string][]> {
+    const entries: [string, string][] = [];
+    let cursor = '0';
+    do {
+      const [next, flat] = await this.connection.use((redis) => redis.hscan(hash, cursor, 'COUNT', 1000));
+      entries.push(...toEntries(flat));
+      cursor = next;
+    } while (cursor !== '0');
+    return entries;
   }
 
   private async appendAll(requests: NewClaim[][]): Promise<(Appended | Error)[]> {
@@ -141,16 +168,16 @@ export class Hosts {
     const replies = await this.connection.run<[fields: string[], chunks: string[]][]>('read', { reads });
     return replies.map(([fields, chunks], index) => {
       const archived = chunks.flatMap((chunk) => Object.entries(JSON.parse(chunk) as Record<string, string>));
-      return decodeHost(reads[index]?.host ?? '', [...archived, ...toEntries(fields)]);
+      return decodeHost(reads[index]?.host ?? '', new Map([...archived, ...toEntries(fields)]));
     });
   }
 }
 
-function encodeClaim({ claim, name, senderId }: NewClaim): object {
+function encodeClaim({ claim, name, senderKey }: NewClaim): object {
   return {
     json: JSON.stringify(claim),
     name,
     waitingRoom: claim.instanceId === undefined ? undefined : waitingRoomOf(claim.instanceId),
-    senderKey: senderId === undefined ? undefined : `${claim.source}:${senderId}`,
+    senderKey,
   };
 }

@@ -8,12 +8,15 @@ export const FORMAT_VERSION = 1;
 export const keys = {
   control: `${PREFIX}control`,
   admitted: `${PREFIX}admitted`,
+  handlers: `${PREFIX}handlers`,
   tidy: `${PREFIX}tidy`,
   history: `${PREFIX}history`,
   settledChannel: `${PREFIX}settled`,
   event: (id: string): string => `${PREFIX}event:${id}`,
   status: (status: string): string => `${PREFIX}status:${status}`,
   stuck: (status: string): string => `${PREFIX}stuck:${status}`,
+  sighted: (instanceId: string): string => `${PREFIX}sighted:${instanceId}`,
+  roster: (system: string): string => `${PREFIX}roster:${system}`,
   journal: (host: string): string => `${PREFIX}journal:${host}`,
   due: (handler: string): string => `${PREFIX}due:${handler}`,
 };

@@ -7,6 +7,7 @@ import { Flights } from './flights.js';
 import { Hosts } from './hosts.js';
 import { admitRedis, type Tolerance } from './inspection.js';
 import { FORMAT_VERSION, keys } from './keys.js';
+import { Locks } from './locks.js';
 
 export interface StoreOptions extends Tolerance {
   /** A URL, or the path of a unix socket. */
@@ -20,6 +21,7 @@ export class Store {
   readonly flights: Flights;
   readonly controls: Controls;
   readonly archive: Archive;
+  readonly locks: Locks;
 
   private constructor(
     private readonly connection: Connection,
@@ -29,6 +31,7 @@ export class Store {
     this.hosts = new Hosts(connection, now, backlogLimit);
     this.flights = new Flights(connection, now);
     this.controls = new Controls(connection);
+    this.locks = new Locks(connection, now);
     this.archive = new Archive(connection, this.hosts, now);
   }
 

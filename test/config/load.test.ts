@@ -43,6 +43,7 @@ describe('a config', () => {
       protect: [],
       brake: { machines: 100, per: '10m' },
       patience: '15m',
+      bootWindow: '1h',
       retry: { first: '1s', max: '30s', for: '24h' },
       backlog: 1_000_000,
       log: { level: 'info', format: 'auto' },

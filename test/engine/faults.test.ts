@@ -81,6 +81,22 @@ it('answers a wait that runs out with pending', async () => {
   expect(await sexton.post(destroyed(A), '?wait=100ms')).toMatchObject([{ status: 'pending' }]);
 });
 
+it('says so, and fails in the end, when work is pending for a handler that has left the config', async () => {
+  const { sexton, book } = await startWithNotebooks();
+  book.beforePlan = throwing(new Error('down'));
+  const [death] = await sexton.post(destroyed(A));
+  const result = () => sexton.result(death.id, 'book');
+  await expect.poll(result).toMatchObject({ reason: 'down' });
+
+  await sexton.restart({ handlers: {} });
+  await expect
+    .poll(result)
+    .toMatchObject({ status: 'pending', reason: expect.stringContaining('no handler named book') });
+
+  sexton.advance(DAY);
+  await expect.poll(result).toMatchObject({ status: 'failed' });
+});
+
 describe('after', () => {
   const handlers = { second: { after: 'first' }, first: {} };
 

@@ -46,7 +46,7 @@ async function play(claims, pauses, provider, onCreate, inspect) {
   const host = hostWith([]);
 
   for (const [index, claim] of claims.entries()) {
-    host.events.push({ ...claim, handlers: claim.type === 'key.revoked' ? [] : ['dns'] });
+    host.events.push({ ...claim, handlers: claim.type.startsWith('instance.') ? ['dns'] : [] });
     if (!pauses[index] && index < claims.length - 1) continue;
 
     const visited = new Set<string>();

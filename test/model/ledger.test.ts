@@ -83,7 +83,27 @@ describe('a death', () => {
     expect(machinesOf(...story)).toEqual(['? 1 0-5', '? 2 5-']);
   });
 
+  it('stamped in the same second as a rebuild spares the new machine, though the old one was never announced', () => {
+    expect(machinesOf(died(5), born(5, noId, { ips: [2] }))).toEqual(['? ? -5', '? 2 5-']);
+  });
+
+  it('with no time does not fall on a successor whose later creation is dated just before it', () => {
+    for (const source of ['ops', OPERATOR]) {
+      const story = [
+        born(0, 'a'),
+        died(5, noId, { ...undated, source }),
+        born(4.99, 'b', { arrived: 6 * MINUTE }),
+      ];
+      expect(machinesOf(...story)).toEqual(['a ? 0-4.99', 'b ? 4.99-']);
+    }
+  });
+
   it.each([
+    [
+      'has only a number that another source announced',
+      [born(0, '101', cloud), died(9, '101', { nameless: true })],
+      /only another source/,
+    ],
     ['fits two holders', [born(0, 'a'), born(1, 'b', { sharedNames: true }), died(9)], /fits 2 living/],
     ["is just after another source's birth", [born(5, 'a', cloud), died(5.5)], /within 60 s/],
     [
@@ -154,6 +174,7 @@ describe('a birth', () => {
   it.each([
     ["a dead machine's id and no time", [died(5, 'a'), born(9, 'a', undated)]],
     ["a dead machine's id and no name", [died(5, 'a'), born(9, 'a', { nameless: true })]],
+    ["a dead machine's id, at the instant of its death", [born(0, 'a'), died(5, 'a'), born(5, 'a')]],
     ["a replaced machine's id", [born(0, 'a'), born(5, 'b'), born(9, 'a')]],
     [
       "no id and a predecessor's address",
@@ -174,6 +195,13 @@ describe("an operator's decision", () => {
   it('to discard a death leaves the machine living', () => {
     const death = died(5, 'a');
     expect(machinesOf(...decided('discard', death, [born(0, 'a'), death]))).toEqual(['a ? 0-']);
+  });
+
+  it('to discard a restart leaves the machine at its address', () => {
+    const restart = born(5, 'a', { ips: [99] });
+    expect(machinesOf(...decided('discard', restart, [born(0, 'a', { ips: [1] }), restart]))).toEqual([
+      'a 1 0-',
+    ]);
   });
 
   it('to discard a replacement leaves both machines living', () => {

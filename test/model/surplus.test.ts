@@ -4,7 +4,7 @@ import { fold } from '../../src/model/ledger/fold.js';
 import { bareResult } from '../../src/model/results.js';
 import { RETENTION, surplusOf } from '../../src/model/surplus.js';
 import { DAY } from '../../src/model/time.js';
-import { anyHistory, born, died, hostWith, machinesOf, SEEDED } from '../support/claims.js';
+import { anyHistory, born, died, hostWith, machinesOf, SEEDED, seen } from '../support/claims.js';
 
 function remainderOf(events, now, open = []) {
   const host = hostWith(events);
@@ -36,9 +36,18 @@ it('expires retired machines, but never a living one or open work', () => {
   expect(remainderOf(events, RETENTION + DAY, [held])).toEqual([living, held]);
 });
 
-it('never changes who holds the name', () => {
+it('forgets a machine that was only ever sighted, once no system has shown it for the retention', () => {
+  const sighting = { ...seen(0), lastSeen: 10 * DAY };
+  expect(remainderOf([sighting], RETENTION + 9 * DAY)).toEqual([sighting]);
+  expect(remainderOf([sighting], RETENTION + 11 * DAY)).toEqual([]);
+});
+
+it('never changes which announced machines hold the name', () => {
   const holdersOf = (events) =>
-    fold(events).holders.map(({ instanceIds, addresses }) => [instanceIds, addresses]);
+    fold(events)
+      .holders.filter(({ claims }) => claims.length > 0)
+      .map(({ instanceIds, addresses }) => [instanceIds, addresses])
+      .sort();
   fc.assert(
     fc.property(anyHistory, (events) => {
       expect(holdersOf(remainderOf(events, RETENTION + DAY))).toEqual(holdersOf(events));

@@ -122,6 +122,29 @@ describe('in doubt, it holds and asks', () => {
 });
 
 describe('the brake', () => {
+  it('holds a birth that only prunes, and not one that points the name at its machine', async () => {
+    for (const [onCreate, status] of [
+      ['prune', 'held'],
+      ['replace', 'done'],
+    ]) {
+      const { sexton, plant } = await startWorld({ brake: { machines: 0 }, dns: { onCreate } });
+      await plant(...recordsOf(WEB1, '192.0.2.1'));
+      await sexton.settle(created(A, at(0)));
+      expect((await sexton.settle(created(B, at(5)))).status).toBe(status);
+    }
+  });
+
+  it('lets a true restart through once the false death that it held is discarded', async () => {
+    const { sexton, records } = await startWorld({ brake: { machines: 0 } });
+    await sexton.settle(created(A, at(0)));
+    await sexton.settle(destroyed(A, at(9)));
+    await sexton.settle(created({ ...A, addresses: ['192.0.2.50'] }, at(5)));
+
+    await sexton.admin('POST', '/hosts/web1/discard');
+
+    await expect.poll(records).toEqual(recordsOf(WEB1, '192.0.2.50'));
+  });
+
   it('cleans 100 of 5,000 deaths and holds the rest, across a restart, until they are discarded', async () => {
     const { sexton, salt, inhabit, records } = await startWorld({ log: { level: 'error' } });
     const fleet = fleetOf(5000);

@@ -112,6 +112,18 @@ describe('a name that is reused for a long time', () => {
     );
   });
 
+  it('still holds the creation of a machine that was replaced long ago', async () => {
+    const { sexton } = await startWithNotebooks();
+    const redis = redisOf(sexton);
+    await sexton.post(
+      Array.from({ length: 50 }, (_, n) => birthOf(n)),
+      '?wait=40s',
+    );
+    await expect.poll(() => redis.exists(`{sexton}:archive:${WEB1}`)).toBe(1);
+
+    expect((await sexton.settle(created(life(0), at(0)))).status).toBe('held');
+  });
+
   it('leaves nothing in Redis after the retention but the living', async () => {
     const { sexton, redis, ids } = await startWithHistory();
     await sexton.settle(created({ name: 'db1', instanceId: 'living' }));
@@ -119,7 +131,7 @@ describe('a name that is reused for a long time', () => {
     sexton.advance(91 * DAY);
 
     const ledgerKeys = async () =>
-      (await redis.keys('*')).filter((key) => !/:(queue|control)/.test(key)).sort();
+      (await redis.keys('*')).filter((key) => !/:(queue|control|handlers)/.test(key)).sort();
     await expect
       .poll(ledgerKeys)
       .toEqual([

@@ -53,7 +53,7 @@ export function machinesOf(...events: LedgerEvent[]) {
 /** Few ids, addresses and instants, so that they collide often: any claim at all, however senseless. */
 const anyClaim = fc
   .record({
-    make: fc.constantFrom(born, born, died, died, revoked),
+    make: fc.constantFrom(born, born, died, died, revoked, seen),
     minute: fc.integer({ min: 0, max: 24 }).map((half) => half / 2),
     instanceId: fc.constantFrom(undefined, 'a', 'b', 'c'),
     ips: fc.subarray([1, 2, 3], { maxLength: 2 }),

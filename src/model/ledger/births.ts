@@ -33,12 +33,7 @@ export function matchBirth(birth: Claim, roll: Roll): BirthMatch {
 
 function matchWithoutId(birth: Claim, holders: Life[], roll: Roll): BirthMatch {
   const [holder, ...others] = holders;
-  if (!holder) {
-    const shortLived = roll
-      .deadAtTimeOf(birth)
-      .find((life) => (life.born ?? birth.time) === birth.time && !areForeign(life, birth));
-    return shortLived ? { kind: 'known', life: shortLived } : { kind: 'new' };
-  }
+  if (!holder) return { kind: 'new' };
 
   const predecessor = roll.deadWithAddressOf(birth);
   if (predecessor) {
@@ -57,7 +52,9 @@ function matchAfterDeath(birth: Claim, life: Life): BirthMatch {
   const death = deathsOf(life).at(-1);
   const end = death ?? life.replacedBy ?? birth;
   const isOldNews = birth.dated ? birth.time <= end.time : birth.arrived < end.arrived;
-  if (isOldNews) return { kind: 'known', life };
+  const mayBeRebuild =
+    death?.time === birth.time && (areForeign(life, birth) || (life.born ?? birth.time) < birth.time);
+  if (isOldNews && !mayBeRebuild) return { kind: 'known', life };
 
   const doubt = (why: string): BirthMatch => ({
     kind: 'doubt',
@@ -65,14 +62,14 @@ function matchAfterDeath(birth: Claim, life: Life): BirthMatch {
     fits: [life],
   });
   if (!birth.dated) return doubt('with no time this may be its old creation sent again');
+  if (mayBeRebuild) return doubt('this is dated at the very instant of its death');
   if (birth.nameless) return doubt('with no name this may be another host that has its id now');
   if (!death) return doubt('this would replace the machine that replaced it');
   return { kind: 'new' };
 }
 
-/** The holders that a machine's first birth shows to be gone. */
-export function replacedBy(birth: Claim, roll: Roll): Life[] {
-  if (birth.sharedNames) return [];
+/** The holders that a machine's first birth shows to be gone, if its source has unique names or a witness agrees. */
+export function rivalsOf(birth: Claim, roll: Roll): Life[] {
   const wasBornEarlier = (life: Life): boolean => !birth.dated || (life.born ?? 0) < birth.time;
   return roll.holders.filter((life) => hasOtherIdFromSource(life, birth) && wasBornEarlier(life));
 }

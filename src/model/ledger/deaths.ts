@@ -1,7 +1,14 @@
 import { shareAny } from '../addresses.js';
 import { type Claim, meaningOf, OPERATOR } from '../events.js';
 import { SECOND } from '../time.js';
-import { areForeign, describeMachine, hasOtherIdFromSource, type Life, sharesAddress } from './machine.js';
+import {
+  areForeign,
+  describeMachine,
+  hasOtherIdFromSource,
+  type Life,
+  seenAddressesOf,
+  sharesAddress,
+} from './machine.js';
 import type { Roll } from './roll.js';
 
 /** How far two senders' clocks may differ. */
@@ -15,7 +22,7 @@ export interface DeathMatch {
 
 /** Which machine does this death or drop mean? By instance id, then by address, then by time. */
 export function matchDeath(death: Claim, roll: Roll): DeathMatch {
-  const known = roll.withIdOf(death);
+  const known = roll.withIdOf(death) ?? roll.withMarkOf(death);
   if (known) return { fits: [known], by: 'id' };
 
   const twin = roll
@@ -23,7 +30,7 @@ export function matchDeath(death: Claim, roll: Roll): DeathMatch {
     .find((life) => !hasOtherIdFromSource(life, death) && !areForeign(life, death));
   if (twin) return { fits: [twin], by: 'twin' };
 
-  const holders = roll.holdersOpenTo(death).filter((life) => !areForeign(life, death));
+  const holders = roll.holdersOpenTo(death).filter((life) => !isPlainlyAnother(life, death));
   const sharing = holders.filter((life) => sharesAddress(life, death));
   if (sharing.length > 0) return { fits: sharing, by: 'address' };
 
@@ -35,6 +42,13 @@ export function matchDeath(death: Claim, roll: Roll): DeathMatch {
   return { fits: holders, by: 'time' };
 }
 
+/** An address that a machine reported itself may be one of several, so it rules out only together with its id. */
+function isPlainlyAnother(life: Life, death: Claim): boolean {
+  if (areForeign(life, death)) return true;
+  const idsDiffer = death.instanceId !== undefined && life.instanceIds.length > 0;
+  return idsDiffer && life.addresses.length === 0 && areForeign({ addresses: seenAddressesOf(life) }, death);
+}
+
 /** Why a death cannot be pinned on one machine, if it cannot. */
 export function doubtAbout(
   death: Claim,
@@ -43,15 +57,25 @@ export function doubtAbout(
   birthsNear: BirthsNear,
 ): string | undefined {
   const [life] = fits;
+  if (life && by === 'id' && mayBeNamesake(life, death)) {
+    return `only another source announced ${death.instanceId} under this name, and may count its own machines`;
+  }
   if (by === 'id' || by === 'twin') return undefined;
   if (fits.length > 1)
     return `it fits ${fits.length} living machines: ${fits.map(describeMachine).join(', ')}`;
 
+  const isOnlySighted = life?.claims.length === 0 && life.retired === null;
+  if (death.instanceId !== undefined && isOnlySighted && life.instanceIds.length > 0) {
+    return `a machine that calls itself ${describeMachine(life)} was seen under the name, and may be a successor`;
+  }
   if (death.instanceId !== undefined && by === 'time') {
     if (!life) return undefined;
     if (life.instanceIds.length > 0) {
       return `the name is held by ${describeMachine(life)}, and no address shows that to be the same machine`;
     }
+  }
+  if (life && by === 'time' && isOvertakenBirth(life, death)) {
+    return 'the machine that it would mean was announced only afterwards, and may be its successor';
   }
   if (death.source === OPERATOR) return undefined;
 
@@ -66,6 +90,19 @@ export function doubtAbout(
   return (
     rival && `it is within ${SKEW / SECOND} s of a creation dated by ${rival.source}, whose clock may differ`
   );
+}
+
+/** Two clusters can each have a machine 101. An event with no name does not say which it means. */
+function mayBeNamesake(life: Life, death: Claim): boolean {
+  if (!death.nameless || life.retired !== null || life.claims.length === 0) return false;
+  const isFromElsewhere = life.claims.every(({ source }) => source !== death.source);
+  return isFromElsewhere && (/^\d{1,9}$/.test(death.instanceId ?? '') || areForeign(life, death));
+}
+
+/** A rebuild's birth can be dated just before the undated death that made way for it, by a slow or coarse clock. */
+function isOvertakenBirth({ claims: [birth] }: Life, death: Claim): boolean {
+  if (!birth || death.dated || meaningOf(birth) !== 'birth') return false;
+  return birth.arrived > death.arrived && death.time - birth.time <= SKEW;
 }
 
 /** An address decides by itself, unless two machines had it and so time must. */

@@ -1,17 +1,29 @@
-import { type Claim, isClaim, isDecision, type LedgerEvent, meaningOf } from '../events.js';
-import { matchBirth, replacedBy } from './births.js';
+import {
+  type Claim,
+  type Evidence,
+  isClaim,
+  isDecision,
+  isEvidence,
+  type LedgerEvent,
+  meaningOf,
+} from '../events.js';
+import { matchBirth, rivalsOf } from './births.js';
 import { type BirthsNear, doubtAbout, indexBirths, matchDeath } from './deaths.js';
-import { deathsOf, type Life } from './machine.js';
+import { anchorOf, deathsOf, hasAnchorIn, type Life } from './machine.js';
 import { inLedgerOrder, isRepeat } from './order.js';
 import { Roll } from './roll.js';
+import { matchSighting } from './sightings.js';
 
 /** What one claim turned out to mean, in the light of all the others. */
 export type Reading =
-  | { kind: 'birth'; lives: [Life]; replaced: Life[] }
-  | { kind: 'death' | 'drop'; lives: Life[] }
+  /** `rivals` would be replaced too, if a witness found them absent. */
+  | { kind: 'birth'; lives: [Life]; replaced: Life[]; rivals: Life[] }
+  | { kind: 'death' | 'drop' | 'sighting'; lives: Life[] }
+  /** A death that changes nothing until a witness or an operator confirms it. */
+  | { kind: 'unconfirmed'; lives: Life[] }
   /** It changes nothing until an operator decides. `lives` are the machines that it may mean. */
   | { kind: 'doubt'; lives: Life[]; reason: string }
-  | { kind: 'inert'; lives: [] };
+  | { kind: 'inert'; lives: []; reason: string };
 
 export type Entry = Reading & { claim: Claim };
 
@@ -26,21 +38,23 @@ export interface Ledger {
 interface Rulings {
   discarded: Set<string>;
   confirmed: Map<string, string[]>;
+  evidence: Map<string, Evidence>;
 }
 
-const INERT: Reading = { kind: 'inert', lives: [] };
+const DISCARDED: Reading = { kind: 'inert', lives: [], reason: 'discarded by an operator' };
 
 /** A host's machines. It depends on the set of events alone, so the order of arrival cannot matter. */
 export function fold(events: readonly LedgerEvent[]): Ledger {
   const rulings = rulingsIn(events);
   const claims = events.filter(isClaim).sort(inLedgerOrder);
   const birthsNear = indexBirths(claims);
-  const roll = new Roll();
+  const roll = new Roll(claims);
 
   function read(claim: Claim): Reading {
     const meaning = meaningOf(claim);
     if (meaning === 'birth') return readBirth(claim, roll, rulings);
-    if (meaning === 'sighting' || rulings.discarded.has(claim.id)) return INERT;
+    if (meaning === 'sighting') return readSighting(claim, roll);
+    if (rulings.discarded.has(claim.id)) return DISCARDED;
     if (meaning === 'drop') return { kind: 'drop', lives: matchDeath(claim, roll).fits };
     return readDeath(claim, roll, rulings, birthsNear);
   }
@@ -52,12 +66,13 @@ export function fold(events: readonly LedgerEvent[]): Ledger {
     previous = { claim, ...(repeated ?? read(claim)) };
     readings.set(claim.id, previous);
   }
+  for (const entry of readings.values()) claimStranger(entry, roll);
   return { lives: roll.lives, holders: roll.holders, readings };
 }
 
-/** How a release names the machines of a doubtful claim: by an event of each, as machines have no ids of ours. */
+/** How a release names the machines of a doubtful claim. */
 export function confirmationOf(doubt: Reading): string[] {
-  return doubt.lives.flatMap((life) => life.claims[0]?.id ?? []);
+  return doubt.lives.flatMap((life) => anchorOf(life) ?? []);
 }
 
 function rulingsIn(events: readonly LedgerEvent[]): Rulings {
@@ -66,26 +81,47 @@ function rulingsIn(events: readonly LedgerEvent[]): Rulings {
   return {
     discarded: new Set(discards.flatMap(({ targets }) => targets)),
     confirmed: new Map(decisions.flatMap(({ confirms }) => Object.entries(confirms ?? {}))),
+    evidence: new Map(
+      events.filter(isEvidence).flatMap((evidence) => evidence.targets.map((id) => [id, evidence])),
+    ),
   };
 }
 
 /** A repeat means what its original meant. Matched afresh, it would meet the machines that the original changed. */
 function readRepeat(claim: Claim, original: Entry | undefined, roll: Roll): Reading | undefined {
-  if (!original || !isRepeat(original.claim, claim)) return undefined;
+  // What a witness said of a repeat is its own.
+  if (!original || claim.confirmWith || !isRepeat(original.claim, claim)) return undefined;
   if (original.kind === 'birth' && !original.lives[0].suspect) {
     roll.recordBirth(original.lives[0], claim);
-    return { kind: 'birth', lives: original.lives, replaced: [] };
+    return { kind: 'birth', lives: original.lives, replaced: [], rivals: [] };
   }
   if (original.kind !== 'death') return undefined;
   for (const life of original.lives) roll.recordDeath(life, claim);
   return { kind: 'death', lives: original.lives };
 }
 
-function readBirth(birth: Claim, roll: Roll, { discarded, confirmed }: Rulings): Reading {
+function readSighting(sighting: Claim, roll: Roll): Reading {
+  const match = matchSighting(sighting, roll);
+  if (match === 'stranger') return { kind: 'sighting', lives: [] };
+  const life = match === 'new' ? roll.start() : match;
+  roll.recordSighting(life, sighting);
+  return { kind: 'sighting', lives: [life] };
+}
+
+/** A machine can sign in before it is announced. Once it is, the sighting with its id is its own. */
+function claimStranger(entry: Entry, roll: Roll): void {
+  const life = entry.kind === 'sighting' && entry.lives.length === 0 ? roll.withIdOf(entry.claim) : undefined;
+  if (!life) return;
+  roll.recordSighting(life, entry.claim);
+  entry.lives = [life];
+}
+
+function readBirth(birth: Claim, roll: Roll, { discarded, confirmed, evidence }: Rulings): Reading {
   const match = matchBirth(birth, roll);
   const isDiscarded = discarded.has(birth.id);
 
-  if (match.kind === 'doubt' && isDiscarded) return INERT;
+  const isRestart = match.kind === 'known' && match.life.born !== null;
+  if (isDiscarded && (match.kind === 'doubt' || isRestart)) return DISCARDED;
   if (match.kind === 'doubt' && !confirmed.has(birth.id)) {
     for (const life of match.fits) {
       const hadWholeLife = life.born !== null && deathsOf(life).length > 0;
@@ -95,18 +131,41 @@ function readBirth(birth: Claim, roll: Roll, { discarded, confirmed }: Rulings):
   }
 
   // Discarding a birth takes back what it would remove and write. The machine may exist, so it is still spared.
-  const replaced = match.kind === 'known' || isDiscarded ? [] : replacedBy(birth, roll);
+  const isFirst = match.kind !== 'known' || (match.life.born === null && match.life.retired === null);
+  const rivals = isFirst && !isDiscarded ? rivalsOf(birth, roll) : [];
+  const absent = evidence.get(birth.id)?.absent ?? [];
+  const replaced = rivals.filter((rival) => !birth.sharedNames || hasAnchorIn(rival, absent));
   for (const predecessor of replaced) roll.recordReplacement(predecessor, birth);
   const life = match.kind === 'known' ? match.life : roll.start();
   roll.recordBirth(life, birth);
   life.suspect = isDiscarded && life.retired === null;
-  return { kind: 'birth', lives: [life], replaced };
+  return {
+    kind: 'birth',
+    lives: [life],
+    replaced,
+    rivals: rivals.filter((rival) => !replaced.includes(rival)),
+  };
 }
 
-function readDeath(death: Claim, roll: Roll, { confirmed }: Rulings, birthsNear: BirthsNear): Reading {
+function readDeath(
+  death: Claim,
+  roll: Roll,
+  { confirmed, evidence }: Rulings,
+  birthsNear: BirthsNear,
+): Reading {
   const match = matchDeath(death, roll);
   const reason = doubtAbout(death, match, roll, birthsNear);
   const agreed = confirmed.get(death.id);
+
+  if (death.confirmWith && !agreed) {
+    const testimony = evidence.get(death.id);
+    if (testimony?.absent.length === 0) return { kind: 'inert', lives: [], reason: testimony.reason };
+    // A holder that came to light after the witness spoke is not the machine that it found absent.
+    const needsWitness = (life: Life): boolean =>
+      life.retired === null && !hasAnchorIn(life, testimony?.absent ?? []);
+    const isConfirmed = match.fits.length > 0 ? !match.fits.some(needsWitness) : testimony !== undefined;
+    if (!isConfirmed) return { kind: 'unconfirmed', lives: match.fits };
+  }
 
   if (reason && !agreed) {
     for (const life of match.fits) life.suspect = life.retired === null;
@@ -114,7 +173,7 @@ function readDeath(death: Claim, roll: Roll, { confirmed }: Rulings, birthsNear:
   }
 
   // A machine that came to light after the release is not one that the operator agreed to.
-  const isAgreed = (life: Life): boolean => life.claims.some(({ id }) => agreed?.includes(id));
+  const isAgreed = (life: Life): boolean => hasAnchorIn(life, agreed ?? []);
   const fits = reason ? match.fits.filter(isAgreed) : match.fits;
   const lives = fits.length > 0 ? fits : [roll.start()];
   for (const life of lives) roll.recordDeath(life, death);

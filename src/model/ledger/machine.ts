@@ -20,6 +20,9 @@ export interface Machine {
 export interface Life extends Machine {
   /** Its own births and deaths, in order. */
   claims: Claim[];
+  sightings: Claim[];
+  /** The sources that announce one of its ids, anywhere in the host's history. */
+  knownTo: Set<string>;
   /** The first claim to carry each of its ids, from each source. */
   identifiedBy: Claim[];
   addressedBy?: Claim;
@@ -40,7 +43,7 @@ export function deathsOf(life: Life): Claim[] {
 /** Two ids from one source are two machines. */
 export function hasOtherIdFromSource(life: Life, claim: Claim): boolean {
   if (claim.instanceId === undefined || life.instanceIds.includes(claim.instanceId)) return false;
-  return life.identifiedBy.some(({ source }) => source === claim.source);
+  return life.knownTo.has(claim.source);
 }
 
 /** Both name addresses, and none is common to them. */
@@ -51,7 +54,21 @@ export function areForeign(some: { addresses: string[] }, other: { addresses: st
 }
 
 export function sharesAddress(life: Life, claim: Claim): boolean {
-  return shareAny(life.addresses, claim.addresses);
+  return shareAny(life.addresses, claim.addresses) || shareAny(seenAddressesOf(life), claim.addresses);
+}
+
+/** Self-reported. They help to tell which machine an event means, and are never written or removed anywhere. */
+export function seenAddressesOf(life: Life): string[] {
+  return life.sightings.flatMap(({ addresses }) => addresses);
+}
+
+/** An event by which to name a machine in a decision, as machines have no ids of ours. */
+export function anchorOf(life: Life): string | undefined {
+  return (life.claims[0] ?? life.sightings[0])?.id;
+}
+
+export function hasAnchorIn(life: Life, ids: readonly string[]): boolean {
+  return [...life.claims, ...life.sightings].some(({ id }) => ids.includes(id));
 }
 
 export function describeMachine(machine: Machine): string {

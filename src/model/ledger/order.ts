@@ -38,7 +38,14 @@ function vagueness(claim: Claim): number {
 }
 
 function content(claim: Claim): string {
-  return JSON.stringify([claim.instanceId, claim.source, claim.addresses, claim.nameless]);
+  return JSON.stringify([
+    claim.instanceId,
+    claim.source,
+    claim.addresses,
+    claim.nameless,
+    claim.report,
+    claim.confirmWith,
+  ]);
 }
 
 function compareText(a: string, b: string): number {

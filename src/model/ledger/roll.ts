@@ -1,4 +1,4 @@
-import type { Claim } from '../events.js';
+import { type Claim, meaningOf } from '../events.js';
 import { allAddressesOf, hasOtherIdFromSource, type Life } from './machine.js';
 
 /** A host's machines part of the way through the fold, indexed so that a long history folds in linear time. */
@@ -8,6 +8,25 @@ export class Roll {
   private readonly latestById = new Map<string, Life>();
   private readonly deadByAddress = new Map<string, Life>();
   private readonly deadByStatedTime = new Map<number, Life[]>();
+  private readonly latestByMark = new Map<string, Life>();
+  private readonly announcersById = new Map<string, Set<string>>();
+
+  /** It looks ahead at all the `claims`, since a late one can show that two ids are from one source after all. */
+  constructor(claims: Claim[]) {
+    for (const claim of claims) {
+      const { instanceId, source } = claim;
+      if (instanceId === undefined || meaningOf(claim) === 'sighting' || claim.confirmWith) continue;
+      this.announcersById.set(instanceId, (this.announcersById.get(instanceId) ?? new Set()).add(source));
+    }
+  }
+
+  isAnnounced({ instanceId }: Claim): boolean {
+    return instanceId !== undefined && this.announcersById.has(instanceId);
+  }
+
+  withMarkOf(claim: Claim): Life | undefined {
+    return this.latestByMark.get(markOf(claim) ?? '');
+  }
 
   /** The latest life under the claim's instance id. */
   withIdOf(claim: Claim): Life | undefined {
@@ -43,6 +62,8 @@ export class Roll {
       retired: null,
       suspect: false,
       claims: [],
+      sightings: [],
+      knownTo: new Set(),
       identifiedBy: [],
     };
     this.lives.push(life);
@@ -66,6 +87,14 @@ export class Roll {
     if (claim.dated) this.deadByStatedTime.set(claim.time, [...this.deadAtTimeOf(claim), life]);
   }
 
+  /** The id that a machine gives itself counts only while nobody has announced it, so no sighting joins two machines. */
+  recordSighting(life: Life, claim: Claim): void {
+    life.sightings.push(claim);
+    const mark = markOf(claim);
+    if (mark !== undefined && !this.latestByMark.has(mark)) this.latestByMark.set(mark, life);
+    if (life.claims.length === 0 && life.instanceIds.length === 0) this.identify(life, claim);
+  }
+
   recordReplacement(life: Life, birth: Claim): void {
     life.replacedBy = birth;
     this.retire(life, birth.time);
@@ -73,9 +102,15 @@ export class Roll {
 
   private attach(life: Life, claim: Claim): void {
     life.claims.push(claim);
+    if (claim.instanceId !== undefined) life.knownTo.add(claim.source);
+    this.identify(life, claim);
+  }
+
+  private identify(life: Life, claim: Claim): void {
     const { instanceId, source } = claim;
     if (instanceId === undefined) return;
     this.latestById.set(instanceId, life);
+    for (const announcer of this.announcersById.get(instanceId) ?? []) life.knownTo.add(announcer);
     if (!life.instanceIds.includes(instanceId)) life.instanceIds.push(instanceId);
     if (!life.identifiedBy.some((known) => known.instanceId === instanceId && known.source === source)) {
       life.identifiedBy.push(claim);
@@ -97,6 +132,10 @@ export class Roll {
       this.deadByAddress.set(address, life);
     }
   }
+}
+
+function markOf({ system, report }: Claim): string | undefined {
+  return report?.mark === undefined ? undefined : `${system} ${report.mark}`;
 }
 
 function readdress(life: Life, birth: Claim): void {

@@ -1,7 +1,8 @@
 -- Stores each request's claims, all of them or none.
 -- Input:  now, grace, crowded, retention, backlog, senderIdsFor,
 --         requests: lists of {json, name?, waitingRoom?, senderKey?}
--- Output: for each request, 'full' or {filings, wakes}; a filing is {id, hosts, 1 if it is a duplicate}
+-- Output: for each request, 'full' or {filings, wakes}; a filing is {id, hosts, 1 if it is a duplicate}.
+--         The echo of one of sexton's own removals is not stored, and has no hosts.
 
 -- A straggler is read in the light of the lives around it, so they come back from the archive.
 local function recall(host, claim)
@@ -11,23 +12,42 @@ local function recall(host, claim)
   local from = claim.time
   local idReach = claim.instanceId and redis.call('ZSCORE', archivedIds, claim.instanceId)
   if idReach then
-    -- A dated birth means the same with or without the id's earlier life.
-    local startsAfresh = claim.dated and claim.type == 'instance.created' and not claim.nameless
+    -- A dated birth means the same with or without the id's earlier life, if that ended in a death.
+    local wasReplaced = redis.call('ZREM', key('replaced-ids', host), claim.instanceId) == 1
+    local startsAfresh = claim.dated and claim.type == 'instance.created' and not claim.nameless and not wasReplaced
     if not startsAfresh then from = math.min(from, tonumber(idReach)) end
     redis.call('ZREM', archivedIds, claim.instanceId)
   end
 
   for _, chunk in ipairs(redis.call('ZRANGEBYSCORE', archive, from, '+inf')) do
     for field, value in pairs(cjson.decode(chunk)) do
-      redis.call('HSET', key('host', host), field, value)
-      if string.sub(field, 1, 2) == 'e:' then redis.call('HINCRBY', key('host', host), 'n', 1) end
+      local isRestored = redis.call('HSETNX', key('host', host), field, value) == 1
+      if isRestored and string.sub(field, 1, 2) == 'e:' then redis.call('HINCRBY', key('host', host), 'n', 1) end
     end
   end
   redis.call('ZREMRANGEBYSCORE', archive, from, '+inf')
   redis.call('ZREMRANGEBYSCORE', archivedIds, from, '+inf')
 end
 
+-- Equal sightings have one id. A repeat only moves the times of the first.
+local function fileSighting(host, claim, json)
+  local record = key('host', host)
+  local times = split(redis.call('HGET', record, 't:' .. claim.id))
+  local first = math.min(tonumber(times[1]) or claim.time, claim.time)
+  local last = math.max(tonumber(times[2]) or 0, claim.time)
+  local active = math.max(tonumber(times[3]) or 0, claim.activeAt or 0)
+  if #times == 0 then
+    recall(host, claim)
+    if redis.call('HEXISTS', record, 'e:' .. claim.id) == 0 then addEvent(host, claim.id, json, {}) end
+  else
+    redis.call('HINCRBY', record, 'v', 1)
+    redis.call('HINCRBY', record, 'revision', 1)
+  end
+  redis.call('HSET', record, 't:' .. claim.id, whole(first) .. ' ' .. whole(last) .. ' ' .. whole(active))
+end
+
 local function file(host, claim, json, wakes)
+  if claim.type == 'node.seen' then return fileSighting(host, claim, json) end
   recall(host, claim)
   -- Only a claim with no name can come to a host twice.
   if claim.nameless and redis.call('HEXISTS', key('host', host), 'e:' .. claim.id) == 1 then return end
@@ -83,13 +103,44 @@ local function learnName(item, claim, wakes)
   if #hosts > 0 then emptyWaitingRoom(item.waitingRoom, hosts, wakes) end
 end
 
+local function isRemoval(claim)
+  return claim.report and claim.type ~= 'node.seen' and claim.type ~= 'entry.stale'
+end
+
+local function updateRoster(claim)
+  local roster, report = key('roster', claim.system), claim.report
+  if isRemoval(claim) then
+    redis.call('HDEL', roster, report.spelling)
+  elseif report.complete and report.mark then
+    redis.call('HSET', roster, report.spelling, report.mark .. ' ' .. whole(claim.arrived))
+  end
+end
+
+local function isEcho(claim)
+  local echoes = key('echo', claim.system .. ':' .. claim.report.spelling)
+  if not isRemoval(claim) or redis.call('EXISTS', echoes) == 0 then return false end
+  if redis.call('DECR', echoes) == 0 then redis.call('DEL', echoes) end
+  return true
+end
+
+local ECHO = { 'echo', {}, 0 }
+
 local function store(item, wakes)
   local claim = cjson.decode(item.json)
+  if claim.report then
+    updateRoster(claim)
+    if isEcho(claim) then
+      if item.senderKey then redis.call('SET', key('seen', item.senderKey), 'echo', 'PX', whole(input.senderIdsFor)) end
+      return ECHO
+    end
+  end
   if item.senderKey then redis.call('SET', key('seen', item.senderKey), claim.id, 'PX', whole(input.senderIdsFor)) end
 
   if item.name then
     file(item.name, claim, item.json, wakes)
-    if claim.instanceId then learnName(item, claim, wakes) end
+    -- A death that needs a witness may be forged, and must not draw the id's real events to its name.
+    local isUnproven = claim.confirmWith and claim.type ~= 'instance.created'
+    if claim.instanceId and not isUnproven then learnName(item, claim, wakes) end
     return { claim.id, { item.name }, 0 }
   end
 
@@ -105,6 +156,7 @@ end
 -- The first delivery may have been stored without its wake-up, so a duplicate wakes the host too.
 local function repeatOf(item, wakes)
   local id = item.senderKey and redis.call('GET', key('seen', item.senderKey))
+  if id == 'echo' then return ECHO end
   local hosts = id and split(redis.call('GET', key('event', id)))
   if not hosts or #hosts == 0 then return nil end
   for _, host in ipairs(hosts) do

@@ -1,14 +1,16 @@
 -- Stands before every script. KEYS[1] is the prefix of all keys, and ARGV[1] the input as JSON.
 --
---   control                  hash   format, paused, tripped, brakeReset
+--   control                  hash   format, paused, tripped, brakeReset, turn:NAME
 --   host:NAME                hash   e:EVENT               the event
 --                                   o:EVENT               while it is open: each open handler's status
+--                                   t:EVENT               for a sighting: when first, last and last active
 --                                   r:EVENT:HANDLER       a result
 --                                   s:RECEIPT:HANDLER     a receipt; RECEIPT starts with an event's id
 --                                   n, revision           the count of events, and of changes of any kind
 --                                   v, v:HANDLER          the count of changes that outdate a plan
 --   archive:NAME             zset   settled parts of host:NAME, by the time up to which they reach
 --   archived-ids:NAME        zset   the instance ids that are only in the archive, likewise
+--   replaced-ids:NAME        zset   those of them whose machine was replaced and had no death
 --   journal:NAME             zset   changes with their old values, by time
 --   event:EVENT              string the hosts that it is filed under
 --   status:STATUS            hash   open events and their hosts, by the event's status
@@ -18,8 +20,12 @@
 --   nameless:INSTANCE        string the latest event that gave this id and no name
 --   due:HANDLER              zset   every host with pending work, by when to wake it if nothing else does
 --   flight:HANDLER:NAME      string the token of the one worker on this host, for as long as its lease
+--   handlers                 set    every handler that has had a worker
 --   admitted                 zset   the hosts that the brake let through, by when their event arrived
 --   tidy                     zset   hosts, by when they may have something to archive or expire
+--   roster:SYSTEM            hash   by spelling, the mark and time of its last complete sighting
+--   echo:SYSTEM:SPELLING     string how many reports of sexton's own removals are still to come
+--   lock:NAME                string the token of its holder, for as long as its lease
 --   history                  list   operators' actions on the whole service
 
 local prefix = KEYS[1]

@@ -1,7 +1,8 @@
 -- Records a step of each flight, if the flight still has its lease and the host is as it was read.
--- Input:  now, grace, retention, steps: a list of
+-- Input:  now, grace, crowded, retention, steps: a list of
 --         {handler, host, token, version, claims, status?, result?, receipts, followers,
---          journal?, aboutToApply?, brake?: {arrived, machines, per}, land?: {due?}}
+--          event?: {id, json}, journal?, echoes?: {system, spellings, within}, aboutToApply?,
+--          brake?: {arrived, machines, per}, land?: {due?}}
 -- Output: for each, {verdict, wakes}; the verdict is recorded, lost, outdated, paused or braked
 
 local admitted = prefix .. 'admitted'
@@ -50,6 +51,15 @@ local function writeJournal(host, entry)
   redis.call('PEXPIRE', journal, whole(input.retention))
 end
 
+local function expectEchoes(echoes)
+  for _, spelling in ipairs(echoes.spellings) do
+    local count = key('echo', echoes.system .. ':' .. spelling)
+    redis.call('INCR', count)
+    redis.call('PEXPIRE', count, echoes.within)
+    redis.call('HDEL', key('roster', echoes.system), spelling)
+  end
+end
+
 local function writeResults(step, wakes)
   local record = key('host', step.host)
   for _, claim in ipairs(step.claims) do
@@ -84,6 +94,8 @@ local function record(step, wakes)
   if step.brake and not passesBrake(step.host, step.brake) then return 'braked' end
 
   if step.journal then writeJournal(step.host, step.journal) end
+  if step.echoes then expectEchoes(step.echoes) end
+  if step.event then addEvent(step.host, step.event.id, step.event.json, {}) end
   writeResults(step, wakes)
   if step.land then
     redis.call('DEL', lease)

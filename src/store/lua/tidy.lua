@@ -1,5 +1,5 @@
 -- Moves a host's surplus events to its archive, and forgets what has been there past the retention.
--- Input:  now, retention, host, revision, events, reach, leavingIds, next?
+-- Input:  now, retention, host, revision, events, reach, leavingIds, replacedIds, next?
 -- Output: 1, or 0 if the host has changed since it was read
 
 local host = input.host
@@ -12,7 +12,7 @@ local function moveToArchive()
 
   local chunk, fields = {}, redis.call('HGETALL', record)
   for index = 1, #fields, 2 do
-    if isLeaving[string.match(fields[index], '^[ers]:(%w+)') or ''] then
+    if isLeaving[string.match(fields[index], '^[erst]:(%w+)') or ''] then
       chunk[fields[index]] = fields[index + 1]
       redis.call('HDEL', record, fields[index])
     end
@@ -23,6 +23,7 @@ local function moveToArchive()
   local reach = math.max(input.reach, tonumber(latest[2]) or 0)
   redis.call('ZADD', archive, reach, cjson.encode(chunk))
   for _, id in ipairs(input.leavingIds) do redis.call('ZADD', archivedIds, reach, id) end
+  for _, id in ipairs(input.replacedIds) do redis.call('ZADD', key('replaced-ids', host), reach, id) end
   redis.call('HINCRBY', record, 'n', -#input.events)
   redis.call('HINCRBY', record, 'v', 1)
   redis.call('HINCRBY', record, 'revision', 1)
@@ -40,6 +41,7 @@ local function forgetBefore(cutoff)
   end
   redis.call('ZREMRANGEBYSCORE', archive, '-inf', cutoff)
   redis.call('ZREMRANGEBYSCORE', archivedIds, '-inf', cutoff)
+  redis.call('ZREMRANGEBYSCORE', key('replaced-ids', host), '-inf', cutoff)
 end
 
 if #input.events > 0 then moveToArchive() end

@@ -1,5 +1,5 @@
 import Type from 'typebox';
-import { DnsServer, Duration, Parsed, Secret, Section } from '../../../contracts/settings.js';
+import { DnsServer, Parsed, Period, Secret, Section } from '../../../contracts/settings.js';
 import type { SystemType } from '../../../contracts/system.js';
 import { parseEndpoint } from '../../../model/addresses.js';
 import { parseDuration } from '../../../model/time.js';
@@ -28,9 +28,7 @@ const schema = Section({
     algorithm: Type.Optional(Type.Enum(ALGORITHMS, { default: DEFAULT_ALGORITHM })),
     secret: Secret({ pattern: BASE64, description: 'In base64, as tsig-keygen prints it.' }),
   }),
-  timeout: Type.Optional(
-    Duration({ default: DEFAULT_TIMEOUT, description: 'How long to wait for a reply.' }),
-  ),
+  timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long to wait for a reply.' })),
 });
 
 export const rfc2136 = {

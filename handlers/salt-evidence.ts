@@ -1,0 +1,50 @@
+import type { Change, HostView, Identity, Plan } from '../src/contracts/handler.js';
+import { shareAny } from '../src/model/addresses.js';
+import { allAddressesOf } from '../src/model/ledger/machine.js';
+import type { Salt } from '../src/systems/salt/index.js';
+
+/** It was seen as someone else's, or the machine is known to have had another. */
+export function isAnothersKey(
+  accepted: string | undefined,
+  { marks, otherMarks, wasKnown }: Identity,
+): boolean {
+  if (accepted === undefined) return false;
+  return otherMarks.includes(accepted) || (wasKnown && marks.length > 0 && !marks.includes(accepted));
+}
+
+/**
+ * Whether a minion's cached grains show an id or address of the duty's machines, and none that may be a holder's.
+ * Reading them can cost a call a minion, so it is kept for when the name alone is not enough.
+ */
+export async function grainsTie(
+  id: string,
+  identity: Identity,
+  host: HostView,
+  salt: Salt,
+): Promise<boolean> {
+  const { duty, holders, isOld } = host;
+  if (duty.kind === 'birth' || !(identity.isShared || isOld)) return false;
+  const ids = duty.machines.flatMap(({ instanceIds }) => instanceIds);
+  const addresses = duty.machines.flatMap(allAddressesOf);
+  if (ids.length + addresses.length === 0) return false;
+
+  const grains = await salt.grains(id);
+  if (!grains) return false;
+  const { instanceId = '' } = grains;
+  if (holders.some(({ instanceIds }) => instanceIds.includes(instanceId))) return false;
+  const mayBeHolders = holders.some(
+    (holder) => holder.addresses.length === 0 || shareAny(holder.addresses, grains.addresses),
+  );
+  return ids.includes(instanceId) || (shareAny(grains.addresses, addresses) && !mayBeHolders);
+}
+
+/** One machine may be several minions, and what stops the work on one stops it on all. */
+export function mergePlans<C extends Change>(plans: Plan<C>[]): Plan<C> {
+  return {
+    changes: plans.flatMap(({ changes }) => changes),
+    left: plans.flatMap(({ left = [] }) => left),
+    hold: plans.find(({ hold }) => hold)?.hold,
+    alive: plans.find(({ alive }) => alive)?.alive,
+    skip: plans.find(({ skip }) => skip)?.skip,
+  };
+}

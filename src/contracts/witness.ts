@@ -1,0 +1,33 @@
+import type { Identity } from '../model/identities.js';
+import type { Machine } from '../model/ledger/machine.js';
+
+/** A machine that is said to be dead. */
+export interface Subject {
+  name: string;
+  machine: Machine;
+  /** The names under which the witness may know it. */
+  identities: Identity[];
+  /** The death is the witness's own report that it has dropped the machine. */
+  reported: boolean;
+}
+
+export interface Testimony {
+  /**
+   * `present` is asked again for `patience` and then held, and so is `unknown`.
+   * `refuted` is for a report that the witness itself shows to be untrue, and ends the matter.
+   */
+  answer: 'present' | 'absent' | 'unknown' | 'refuted';
+  reason: string;
+}
+
+/** A system that can say whether a machine exists. Only `absent` retires one; an error must throw. */
+export interface Witness {
+  testify(subject: Subject): Promise<Testimony>;
+}
+
+const BY_WEIGHT: Testimony['answer'][] = ['refuted', 'present', 'absent', 'unknown'];
+
+/** Of several testimonies on one machine, any sign of life outweighs absence, and absence outweighs ignorance. */
+export function weightiest(testimonies: Testimony[]): Testimony | undefined {
+  return testimonies.toSorted((a, b) => BY_WEIGHT.indexOf(a.answer) - BY_WEIGHT.indexOf(b.answer))[0];
+}

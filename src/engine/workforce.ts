@@ -1,0 +1,115 @@
+import { type Repeating, repeat } from '../async/repeat.js';
+import type { Context } from '../contracts/handler.js';
+import type { System } from '../contracts/system.js';
+import { messageOf } from '../model/errors.js';
+import { isClaim } from '../model/events.js';
+import { resultOf } from '../model/host.js';
+import { fold } from '../model/ledger/fold.js';
+import { SECOND } from '../model/time.js';
+import { handlerCraft } from './attempt.js';
+import { type Craft, setBack } from './craft.js';
+import type { RunningHandler } from './handlers.js';
+import { identifier } from './identify.js';
+import type { Intake } from './intake.js';
+import { startSurveys } from './survey.js';
+import { witnessCraft } from './witnessing.js';
+import { Worker, type Workplace } from './worker.js';
+
+export interface Duties {
+  handlers: RunningHandler[];
+  systems: Map<string, System>;
+  intake: Intake;
+  domain: string | undefined;
+}
+
+/** All that a working process does: a worker for each craft, the surveys, and the tidying. */
+export class Workforce {
+  private readonly workers = new Map<string, Worker>();
+  private readonly timers: Repeating[] = [];
+  private isStopping = false;
+
+  constructor(
+    { handlers, systems, intake, domain }: Duties,
+    private readonly workplace: Workplace,
+  ) {
+    const { store, policy, now, log } = workplace;
+    const identify = identifier(store.hosts, domain);
+    const context: Context = {
+      holdersOf: async (name) => fold((await store.hosts.read(name)).events).holders,
+    };
+
+    for (const running of handlers) {
+      this.employ(handlerCraft({ running, context, identify, policy, now }));
+      const poll = systems.get(running.system)?.poll;
+      if (poll === undefined || !running.handler.survey) continue;
+      this.timers.push(startSurveys(running, poll, { store, intake, context, domain, now, log }));
+    }
+
+    const witnesses = new Map(
+      [...systems].flatMap(([name, { witness }]) => (witness ? [[name, witness] as const] : [])),
+    );
+    const names = handlers.map(({ name }) => name);
+    if (witnesses.size > 0) this.employ(witnessCraft(names, { witnesses, identify, policy, now }));
+
+    const onError = (error: unknown): void => log.debug({ error: messageOf(error) }, 'a timer was cut short');
+    this.coverForMissingHandlers().catch(onError);
+    this.timers.push(
+      repeat(SECOND, () => store.archive.tidy(), onError),
+      repeat(SECOND, () => this.coverForMissingHandlers(), onError),
+    );
+  }
+
+  /** The crafts whose workers have stopped taking the jobs that wait for them. */
+  get stalled(): string[] {
+    return [...this.workers].filter(([, worker]) => worker.isStalled).map(([name]) => name);
+  }
+
+  async stop(grace: number): Promise<void> {
+    this.isStopping = true;
+    for (const timer of this.timers) void timer.stop();
+    await Promise.all([...this.workers.values()].map((worker) => worker.stop(grace)));
+  }
+
+  private employ(craft: Craft): void {
+    this.workers.set(craft.name, new Worker(craft, this.workplace));
+  }
+
+  /** Work that is owed by a handler that has left the config would otherwise be pending for ever, and say nothing. */
+  private async coverForMissingHandlers(): Promise<void> {
+    const { store, log } = this.workplace;
+    for (const name of await store.flights.othersWithWork([...this.workers.keys()])) {
+      if (this.isStopping || this.workers.has(name)) return;
+      log.warn({ handler: name }, 'work is pending for a handler that is not in the config');
+      this.employ(standInFor(name, this.workplace));
+    }
+  }
+}
+
+/** It only says what is wrong, as a passing fault: another process may still have the handler. */
+function standInFor(name: string, { policy, now }: Workplace): Craft {
+  return {
+    name,
+    followers: [],
+    concurrency: 256,
+    next(host, visited) {
+      const claim = host.events
+        .filter(isClaim)
+        .filter(({ id, handlers }) => handlers.includes(name) && !visited.has(id))
+        .find((owed) => resultOf(host, owed, name).status === 'pending');
+      if (!claim) return undefined;
+      const { changes, left, progress = {} } = resultOf(host, claim, name);
+      return {
+        claims: [claim.id],
+        async run() {
+          const [status, reason] = setBack(
+            progress,
+            `the config has no handler named ${name} any more`,
+            now(),
+            policy,
+          );
+          return { result: { status, reason, changes, left, progress } };
+        },
+      };
+    },
+  };
+}

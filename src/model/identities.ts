@@ -1,0 +1,145 @@
+import { shareAny } from './addresses.js';
+import { type Claim, isClaim } from './events.js';
+import type { HostRecord } from './host.js';
+import { fold, type Ledger } from './ledger/fold.js';
+import type { Life } from './ledger/machine.js';
+import { spellingsOf } from './names.js';
+import { MINUTE } from './time.js';
+
+/** One name under which a system may have a machine, and whose the marks seen under that name are. */
+export interface Identity {
+  /** In lower case. */
+  spelling: string;
+  /** The marks of the machines in question. */
+  marks: string[];
+  /** Marks that were seen under this name and are not theirs. */
+  otherMarks: string[];
+  /** Another living machine may be under this name, so only what is tied to these machines may go. */
+  isShared: boolean;
+  /** The system has shown these machines as its own, and had not dropped them long before. */
+  wasKnown: boolean;
+}
+
+/** A system that dropped a machine this shortly before its death was taking part in that death. */
+const DROP_BEFORE_DEATH = 15 * MINUTE;
+
+export interface Inquiry {
+  system: string;
+  host: HostRecord;
+  ledger: Ledger;
+  lives: Life[];
+  /** The living machines, apart from `lives`. */
+  holders: Life[];
+  /** The hosts under whose names one of `announcedIdsOf(lives)` was sighted. */
+  aliases: HostRecord[];
+  /** The event in question. If it is a system's own report, its spelling is the only one meant. */
+  claim: Claim;
+  domain: string | undefined;
+}
+
+/** Only these lead to other names. An id that a machine gave itself must not point a clean-up at someone else. */
+export function announcedIdsOf(lives: Life[]): string[] {
+  return [...new Set(lives.flatMap(({ claims }) => claims.flatMap(({ instanceId }) => instanceId ?? [])))];
+}
+
+/** A system is asked for its own spellings of a machine. Failing that, for the host's name. */
+export function identitiesIn(inquiry: Inquiry): Identity[] {
+  const { system, host, lives, aliases, claim, domain } = inquiry;
+  const ids = announcedIdsOf(lives);
+  const bearsId = ({ instanceId }: Claim): boolean => instanceId !== undefined && ids.includes(instanceId);
+  const seenHere = lives
+    .flatMap(({ sightings }) => sightings)
+    .filter((sighting) => isMarked(sighting, system));
+  const seenElsewhere = aliases.flatMap((alias) => markedIn(alias, system).filter(bearsId));
+
+  const reported = claim.system === system ? spellingOf(claim) : undefined;
+  const seen = [...seenHere, ...seenElsewhere].flatMap((sighting) => spellingOf(sighting) ?? []);
+  const spellings = reported
+    ? [reported]
+    : seen.length > 0
+      ? [...new Set(seen)]
+      : spellingsOf(host.name, domain);
+
+  return spellings.map((spelling) => {
+    const isUnder = (sighting: Claim): boolean => spellingOf(sighting) === spelling;
+    const alias = aliases.find((record) => markedIn(record, system).some(isUnder));
+    return alias
+      ? identityElsewhere(spelling, seenElsewhere.filter(isUnder), alias, inquiry)
+      : identityHere(spelling, seenHere.filter(isUnder), inquiry);
+  });
+}
+
+function identityHere(spelling: string, own: Claim[], inquiry: Inquiry): Identity {
+  const { system, host, ledger, holders } = inquiry;
+  const ofTheDead = new Set(
+    ledger.lives.filter(({ retired }) => retired !== null).flatMap((life) => life.sightings),
+  );
+  // A rebuild can keep the key pair. Then the old mark signs in again, as the new machine.
+  const isReused = ({ activeAt = 0 }: Claim): boolean =>
+    holders.some(({ born }) => born !== null && activeAt > born);
+  // A mark that was only offered gives way once the system has taken another.
+  const firm = own.filter(({ report }) => !report?.tentative);
+  const marks = marksOf(firm.length > 0 ? firm : own);
+  const isAnothers = (sighting: Claim): boolean =>
+    !marks.includes(sighting.report?.mark ?? '') && (own.includes(sighting) || !ofTheDead.has(sighting));
+  const others = markedIn(host, system)
+    .filter((sighting) => spellingOf(sighting) === spelling)
+    .filter((sighting) => isReused(sighting) || isAnothers(sighting));
+  return {
+    spelling,
+    marks,
+    otherMarks: marksOf(others),
+    isShared: holders.length > 0,
+    wasKnown: wasKnownAs(spelling, host, inquiry),
+  };
+}
+
+function identityElsewhere(spelling: string, own: Claim[], alias: HostRecord, inquiry: Inquiry): Identity {
+  const ids = announcedIdsOf(inquiry.lives);
+  const marks = marksOf(own);
+  const isAnothers = ({ instanceId, report }: Claim): boolean =>
+    instanceId === undefined ? !marks.includes(report?.mark ?? '') : !ids.includes(instanceId);
+  const others = markedIn(alias, inquiry.system).filter(
+    (other) => spellingOf(other) === spelling && isAnothers(other),
+  );
+  const hasOwnHolder = fold(alias.events).holders.some(
+    (life) => life.born !== null && !shareAny(life.instanceIds, ids),
+  );
+  return {
+    spelling,
+    marks,
+    otherMarks: marksOf(others),
+    isShared: hasOwnHolder,
+    wasKnown: wasKnownAs(spelling, alias, inquiry),
+  };
+}
+
+/** A minion whose key was deleted long ago cannot answer, however well it runs. */
+function wasKnownAs(spelling: string, host: HostRecord, { system, claim }: Inquiry): boolean {
+  const reports = host.events
+    .filter(isClaim)
+    .filter((other) => other.system === system && spellingOf(other) === spelling);
+  const firm = reports.filter((other) => isMarked(other, system) && !other.report?.tentative);
+  if (firm.length === 0) return false;
+  const lastSeen = Math.max(...firm.map(({ time, lastSeen = time }) => lastSeen));
+  return !reports.some(
+    (other) =>
+      other.type === 'key.revoked' && other.time > lastSeen && other.time < claim.time - DROP_BEFORE_DEATH,
+  );
+}
+
+function markedIn(host: HostRecord, system: string): Claim[] {
+  return host.events.filter(isClaim).filter((claim) => isMarked(claim, system));
+}
+
+function isMarked(claim: Claim, system: string): boolean {
+  return claim.type === 'node.seen' && claim.system === system && claim.report?.mark !== undefined;
+}
+
+function spellingOf(claim: Claim): string | undefined {
+  return claim.report?.spelling.toLowerCase();
+}
+
+function marksOf(sightings: Claim[]): string[] {
+  return [...new Set(sightings.flatMap(({ report }) => report?.mark ?? []))];
+}

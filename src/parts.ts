@@ -1,0 +1,73 @@
+import type { Logger } from 'pino';
+import { handlerTypes } from '../handlers/index.js';
+import type { Catalog, Config } from './config/load.js';
+import type { Surroundings } from './contracts/settings.js';
+import type { System } from './contracts/system.js';
+import type { RunningHandler } from './engine/handlers.js';
+import type { ConfiguredSource } from './http/backend.js';
+import { parseDuration } from './model/time.js';
+import { generic } from './sources/generic/index.js';
+import { sourceTypes } from './sources/index.js';
+import { systemTypes } from './systems/index.js';
+
+export const catalog: Catalog = { systems: systemTypes, sources: sourceTypes, handlers: handlerTypes };
+
+/** What a config names, created. None of it has connected to anything yet. */
+export interface Parts {
+  systems: Map<string, System>;
+  handlers: RunningHandler[];
+  sources: Map<string, ConfiguredSource>;
+  defaultSource: ConfiguredSource;
+  close(): Promise<unknown>;
+}
+
+export function createParts(config: Config, log: Logger, exclusively: Surroundings['exclusively']): Parts {
+  const around = (role: string, name: string): Surroundings => ({
+    name,
+    domain: config.domain,
+    log: log.child({ [role]: name }),
+    exclusively: (lock, work) => exclusively(`${role} ${name} ${lock}`, work),
+  });
+
+  const systems = new Map(
+    config.systems.map(({ name, kind, settings }) => [name, kind.create(settings, around('system', name))]),
+  );
+
+  const handlers = config.handlers.map(({ name, kind, settings }): RunningHandler => {
+    const system = systems.get(settings.system);
+    if (!system) throw new Error(`the system of the handler ${name} was not created`);
+    return {
+      name,
+      handler: kind.create(settings, system, around('handler', name)),
+      system: settings.system,
+      systemHoldsKeys: config.systems.some((entry) => entry.name === settings.system && entry.kind.holdsKeys),
+      actsOnBirths: kind.actsOnBirths,
+      actsOnDrops: kind.actsOnDrops,
+      dryRun: config.dryRun || settings.dryRun,
+      after: settings.after,
+      followers: config.handlers
+        .filter((other) => other.settings.after.includes(name))
+        .map((other) => other.name),
+      concurrency: kind.concurrency,
+      timeout: parseDuration(settings.deadline),
+    };
+  });
+
+  const sources = new Map<string, ConfiguredSource>();
+  for (const { name, kind, settings } of config.sources) {
+    const { system = '', uniqueNames = kind.uniqueNames, confirmWith } = settings;
+    const source = kind.create(settings, around('source', name), systems.get(system));
+    sources.set(name, { name, source, uniqueNames, confirmWith });
+  }
+
+  // An emitted event should mean what it would have meant by the hook, where instance ids are the source's own.
+  const firstGeneric = config.sources.find(({ kind }) => kind.type === generic.type);
+  const defaultSource = sources.get(firstGeneric?.name ?? '') ?? {
+    name: 'emit',
+    source: generic.create({ token: [], secrets: [] }, around('source', 'emit'), undefined),
+    uniqueNames: generic.uniqueNames,
+  };
+
+  const close = (): Promise<unknown> => Promise.all([...systems.values()].map((system) => system.close()));
+  return { systems, handlers, sources, defaultSource, close };
+}
