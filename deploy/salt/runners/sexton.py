@@ -123,7 +123,7 @@ def _carry_out(order: Json, store: "_Cache", deleted: List[str]) -> None:
             lost_key = True
 
     if lost_key and not _keys_of(minion) and not __opts__.get("preserve_minion_cache"):
-        store.remove(minion, dict.fromkeys(OWN_ITEMS + SHARED_BANKS))
+        store.remove_all(minion)
     elif "cache" in order:
         store.remove(minion, order["cache"])
 
@@ -203,13 +203,18 @@ class _Cache:
         return {"grains": {path: value for path, value in picked.items() if value}}
 
     def remove(self, minion: str, expected: Dict[str, Optional[int]]) -> None:
-        conditional = any(expected.values())
-        times = self.times_of(minion).get("cache", {}) if conditional else {}
+        times = self.times_of(minion).get("cache", {})
         for item, bank, key in self._places(minion):
             if item in expected and expected[item] in (None, times.get(item)):
                 self._cache.flush(bank, key)
         if not self._cache.list(f"minions/{minion}"):
             self._cache.flush(f"minions/{minion}")
+
+    def remove_all(self, minion: str) -> None:
+        self._cache.flush(f"minions/{minion}")
+        for bank, minions in self._shared.items():
+            if minion in minions:
+                self._cache.flush(bank, minion)
 
     def _places(self, minion: str) -> Iterator[Tuple[str, str, str]]:
         """The item, bank and key of everything that is there."""

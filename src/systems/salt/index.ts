@@ -103,10 +103,6 @@ export class Salt implements System {
     return this.#cache.grains(id);
   }
 
-  async cachedAddresses({ id }: CacheEntry): Promise<string[] | undefined> {
-    return (await this.grains(id))?.addresses;
-  }
-
   /** The keys of minions whose id is one of these spellings, in any case. */
   keysUnder(spellings: string[]): Promise<KeyEntry[]> {
     return this.#keys.under(spellings);
@@ -159,5 +155,6 @@ export const salt: SystemType<typeof schema> = {
   type: 'salt',
   schema,
   holdsKeys: true,
+  testifies: true,
   create: (settings, surroundings) => new Salt(settings, surroundings),
 };
