@@ -1,6 +1,6 @@
 import { type Bind, startBind } from '../scripts/lab/bind.js';
 import { reverseName } from '../src/model/addresses.js';
-import { startSexton, startWebhook, writeCleanupScript, ZONES } from './contenders.js';
+import { dnsParts, startSexton, startWebhook, writeCleanupScript, ZONES } from './contenders.js';
 import type { Contest } from './contest.js';
 import { postAll } from './load.js';
 import { until } from './programs.js';
@@ -19,7 +19,7 @@ export const cleanup: Contest = {
 
   sexton: (folder) =>
     withFleetInDns(async (bind) => {
-      const sexton = await startSexton(folder, bind, 'all');
+      const sexton = await startSexton(folder, dnsParts(bind));
       try {
         return await rateOf(async () => {
           await announceDeaths(sexton.url);
@@ -30,15 +30,17 @@ export const cleanup: Contest = {
       }
     }),
 
-  peer: (folder) =>
-    withFleetInDns(async (bind) => {
-      const webhook = await startWebhook(folder, writeCleanupScript(folder, bind));
-      try {
-        return await rateOf(() => announceDeaths(webhook.url));
-      } finally {
-        await webhook.stop();
-      }
-    }),
+  peers: {
+    webhook: (folder) =>
+      withFleetInDns(async (bind) => {
+        const webhook = await startWebhook(folder, writeCleanupScript(folder, bind));
+        try {
+          return await rateOf(() => announceDeaths(webhook.url));
+        } finally {
+          await webhook.stop();
+        }
+      }),
+  },
 };
 
 async function withFleetInDns(clean: (bind: Bind) => Promise<number>): Promise<number> {

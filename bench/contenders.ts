@@ -19,17 +19,23 @@ export interface Sexton extends Server {
   status(): Promise<StatusReport>;
 }
 
+export function dnsParts(bind: Bind): object {
+  return {
+    systems: { bind: { type: 'rfc2136', server: bind.server, tsig: bind.tsig } },
+    sources: { ops: { type: 'generic', token: TOKEN } },
+    handlers: { dns: { type: 'dns', system: 'bind', zones: Object.values(ZONES) } },
+  };
+}
+
 /** sexton as it ships: its private Redis with fsync, the journal, the read-back and the log. Only the brake is raised. */
-export async function startSexton(folder: string, bind: Bind, role: Role): Promise<Sexton> {
+export async function startSexton(folder: string, parts: object, role: Role = 'all'): Promise<Sexton> {
   const listen = `127.0.0.1:${await freePort()}`;
   const config = join(folder, 'sexton.yaml');
   const settings = {
     listen,
     adminToken: TOKEN,
     brake: { machines: 1_000_000 },
-    systems: { bind: { type: 'rfc2136', server: bind.server, tsig: bind.tsig } },
-    sources: { ops: { type: 'generic', token: TOKEN } },
-    handlers: { dns: { type: 'dns', system: 'bind', zones: Object.values(ZONES) } },
+    ...parts,
   };
   writeFileSync(config, stringify(settings));
   const command = [process.execPath, SEXTON, 'serve', '--config', config, '--role', role];

@@ -1,7 +1,8 @@
-/** One piece of work, done by sexton and by its peer. Each gives its rate a second, after checking the outcome. */
+/** One piece of work, done by sexton and by its peers. Each gives its rate a second, after checking the outcome. */
 export interface Contest {
   name: string;
   title: string;
   sexton(folder: string): Promise<number>;
-  peer(folder: string): Promise<number>;
+  /** By name. */
+  peers: Record<string, (folder: string) => Promise<number>>;
 }

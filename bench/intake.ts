@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { startBind } from '../scripts/lab/bind.js';
-import { HOOK, startSexton, startWebhook, TOKEN } from './contenders.js';
+import { dnsParts, HOOK, startSexton, startWebhook, TOKEN } from './contenders.js';
 import type { Contest } from './contest.js';
 
 const SECONDS = 10;
@@ -26,7 +26,7 @@ export const intake: Contest = {
 
   async sexton(folder) {
     const bind = await startBind({ zones: {} });
-    const sexton = await startSexton(folder, bind, 'intake');
+    const sexton = await startSexton(folder, dnsParts(bind), 'intake');
     try {
       const { requests, rate } = await load(folder, sexton.url);
       const { pending } = await sexton.status();
@@ -39,13 +39,15 @@ export const intake: Contest = {
     }
   },
 
-  async peer(folder) {
-    const webhook = await startWebhook(folder, '/bin/true');
-    try {
-      return (await load(folder, webhook.url)).rate;
-    } finally {
-      await webhook.stop();
-    }
+  peers: {
+    async webhook(folder) {
+      const webhook = await startWebhook(folder, '/bin/true');
+      try {
+        return (await load(folder, webhook.url)).rate;
+      } finally {
+        await webhook.stop();
+      }
+    },
   },
 };
 

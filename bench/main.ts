@@ -1,13 +1,15 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { isSaltInstalled } from '../scripts/lab/salt/real-master.js';
 import { cleanup } from './cleanup.js';
 import type { Contest } from './contest.js';
 import { intake } from './intake.js';
+import { salt, saltRestart } from './salt.js';
 
 // npm run bench [-- NAME...]. sexton and its peer take turns in one run, so a ratio compares like with like.
 
-const CONTESTS: Contest[] = [intake, cleanup];
+const CONTESTS: Contest[] = [intake, cleanup, ...(isSaltInstalled() ? [salt, saltRestart] : [])];
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 
 async function inFreshFolder(run: (folder: string) => Promise<number>): Promise<number> {
@@ -17,15 +19,23 @@ async function inFreshFolder(run: (folder: string) => Promise<number>): Promise<
 
 async function hold(contest: Contest): Promise<void> {
   console.log(`\n${contest.title}`);
-  const ratios: number[] = [];
+  const ratios = new Map(Object.keys(contest.peers).map((name) => [name, [] as number[]]));
   for (let round = 1; round <= ROUNDS; round++) {
-    const peer = await inFreshFolder(contest.peer);
     const sexton = await inFreshFolder(contest.sexton);
-    ratios.push(sexton / peer);
-    console.log(`  round ${round}: sexton ${sexton.toFixed(0)}, peer ${peer.toFixed(0)}`);
+    const rates = [`sexton ${sexton.toFixed(0)}`];
+    for (const [name, run] of Object.entries(contest.peers)) {
+      const rate = await inFreshFolder(run);
+      ratios.get(name)?.push(sexton / rate);
+      rates.push(`${name} ${rate.toFixed(0)}`);
+    }
+    console.log(`  round ${round}: ${rates.join(', ')}`);
   }
-  const sorted = ratios.sort((a, b) => a - b).map((ratio) => ratio.toFixed(2));
-  console.log(`  ratio: ${sorted[Math.floor(ROUNDS / 2)]} (median; from ${sorted[0]} to ${sorted.at(-1)})`);
+  for (const [name, all] of ratios) {
+    const sorted = all.sort((a, b) => a - b).map((ratio) => ratio.toFixed(2));
+    console.log(
+      `  ratio to ${name}: ${sorted[Math.floor(ROUNDS / 2)]} (median; from ${sorted[0]} to ${sorted.at(-1)})`,
+    );
+  }
 }
 
 const wanted = process.argv.slice(2);
@@ -35,6 +45,7 @@ if (unknown)
     `there is no benchmark "${unknown}"; there are ${CONTESTS.map(({ name }) => name).join(', ')}`,
   );
 
+if (!isSaltInstalled()) console.log('The Salt benchmarks need salt-master on the PATH, and are left out.');
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`);
 for (const contest of CONTESTS.filter(({ name }) => wanted.length === 0 || wanted.includes(name)))
   await hold(contest);

@@ -2,9 +2,9 @@ import Type from 'typebox';
 import type { Finding } from '../src/contracts/finding.js';
 import type { Change, Entry, HandlerType, HostView, Identity, Note, Plan } from '../src/contracts/handler.js';
 import { Period, Section } from '../src/contracts/settings.js';
-import { formatDuration, parseDuration } from '../src/model/time.js';
+import { formatDuration, parseDuration, SECOND } from '../src/model/time.js';
 import type { CacheEntry, KeyEntry, Salt } from '../src/systems/salt/index.js';
-import { grainsTie, isAnothersKey, mergePlans } from './salt-evidence.js';
+import { grainsTie, isAnothersKey, mergePlans, mineTie, stillAnswers } from './salt-evidence.js';
 
 interface Flush extends Change {
   entry: CacheEntry;
@@ -15,6 +15,9 @@ interface Minion {
   cache: CacheEntry;
   key: KeyEntry | undefined;
 }
+
+/** The cache's times are whole seconds, and a minion writes within moments of being accepted. */
+const TIME_SLACK = 5 * SECOND;
 
 const schema = Section({ mineTtl: Type.Optional(Period()) });
 
@@ -84,7 +87,7 @@ async function planMinion(
   const isAnothers = isAnothersKey(accepted, identity);
   const isShared = identity.isShared || isAnothers;
   // Only an accepted key makes cache count as a living minion's.
-  if (accepted === undefined) {
+  if (!key || accepted === undefined) {
     const tied = isShared || identity.marks.length > 0 || (duty.kind === 'drop' && duty.reported);
     return { changes: [flush(cache, tied || (await grainsTie(cache.id, identity, host, salt)))] };
   }
@@ -92,23 +95,32 @@ async function planMinion(
   const isOwnKey = identity.marks.includes(accepted) && !isAnothers;
   const tied = isOwnKey || (await grainsTie(cache.id, identity, host, salt));
   if (!isShared) {
-    const answers = duty.kind === 'retirement' && (await salt.answers(cache.id));
+    const answers = duty.kind === 'retirement' && (await stillAnswers(key, identity, host, salt));
     return {
       changes: [flush(cache, tied)],
       alive: answers ? `the minion ${cache.id} still answers` : undefined,
     };
   }
-  if (tied && !(await salt.answers(cache.id))) return { changes: [flush(cache, true)] };
+  if (tied && !(await stillAnswers(key, identity, host, salt))) return { changes: [flush(cache, true)] };
 
-  // Under a successor's key, its predecessor's mine data is served until the first mine update.
-  const keyCame = isAnothers ? (key?.acceptedAt ?? 0) : 0;
-  const before = Math.max(keyCame, host.holders.length > 0 ? host.predatesHolders : 0);
-  const old = cache.items.filter((item) => (cache.written?.[item] ?? Number.POSITIVE_INFINITY) < before);
+  const old = await predecessorsItems(cache, isAnothers ? key.acceptedAt : undefined, host, salt);
   const rest = cache.items.filter((item) => !old.includes(item));
   return {
     changes: old.length > 0 ? [flush({ ...cache, items: old }, true)] : [],
     left: rest.length > 0 ? [leftover({ ...cache, items: rest })] : [],
   };
+}
+
+/** Under a successor's key, the old machine's mine data is served until the first mine update. */
+async function predecessorsItems(
+  { id, items, written }: CacheEntry,
+  keyCame: number | undefined,
+  host: HostView,
+  salt: Salt,
+): Promise<string[]> {
+  if (!written) return items.includes('mine') && (await mineTie(id, host, salt)) ? ['mine'] : [];
+  const before = Math.max((keyCame ?? 0) - TIME_SLACK, host.holders.length > 0 ? host.predatesHolders : 0);
+  return items.filter((item) => (written[item] ?? Number.POSITIVE_INFINITY) < before);
 }
 
 async function* survey(salt: Salt, mineTtl: number | undefined): AsyncIterable<Entry> {

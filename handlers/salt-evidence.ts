@@ -1,7 +1,7 @@
-import type { Change, HostView, Identity, Plan } from '../src/contracts/handler.js';
+import type { Change, HostView, Identity, Machine, Plan } from '../src/contracts/handler.js';
 import { shareAny } from '../src/model/addresses.js';
 import { allAddressesOf } from '../src/model/ledger/machine.js';
-import type { Salt } from '../src/systems/salt/index.js';
+import type { KeyEntry, Salt } from '../src/systems/salt/index.js';
 
 /** It was seen as someone else's, or the machine is known to have had another. */
 export function isAnothersKey(
@@ -32,10 +32,35 @@ export async function grainsTie(
   if (!grains) return false;
   const { instanceId = '' } = grains;
   if (holders.some(({ instanceIds }) => instanceIds.includes(instanceId))) return false;
-  const mayBeHolders = holders.some(
-    (holder) => holder.addresses.length === 0 || shareAny(holder.addresses, grains.addresses),
+
+  return (
+    ids.includes(instanceId) ||
+    (shareAny(grains.addresses, addresses) && !mayBeHolders(grains.addresses, holders))
   );
-  return ids.includes(instanceId) || (shareAny(grains.addresses, addresses) && !mayBeHolders);
+}
+
+/** A ping of a silent minion takes seconds, so it is not repeated straight after the witness's. */
+export async function stillAnswers(
+  { id, keys }: KeyEntry,
+  identity: Identity,
+  host: HostView,
+  salt: Salt,
+): Promise<boolean> {
+  // Under a shared name the witness may have passed over the key as a successor's.
+  if (host.wasJustWitnessed && !identity.isShared) return false;
+  return salt.answers(id, keys);
+}
+
+/** Whether a minion's mine data gives an address of the duty's machines, and none that may be a holder's. */
+export async function mineTie(id: string, { duty, holders }: HostView, salt: Salt): Promise<boolean> {
+  const addresses = duty.kind === 'birth' ? [] : duty.machines.flatMap(allAddressesOf);
+  if (addresses.length === 0 || holders.length === 0) return false;
+  const given = await salt.addressesInMine(id);
+  return shareAny(given, addresses) && !mayBeHolders(given, holders);
+}
+
+function mayBeHolders(addresses: string[], holders: Machine[]): boolean {
+  return holders.some((holder) => holder.addresses.length === 0 || shareAny(holder.addresses, addresses));
 }
 
 /** One machine may be several minions, and what stops the work on one stops it on all. */

@@ -1,7 +1,7 @@
 import type { Change, HandlerType, HostView, Identity, Note, Plan } from '../src/contracts/handler.js';
 import { Section } from '../src/contracts/settings.js';
 import type { KeyEntry, KeyState, Salt } from '../src/systems/salt/index.js';
-import { grainsTie, isAnothersKey, mergePlans } from './salt-evidence.js';
+import { grainsTie, isAnothersKey, mergePlans, stillAnswers } from './salt-evidence.js';
 
 interface Key {
   id: string;
@@ -83,7 +83,7 @@ async function planEntry(
   const deniesHolder =
     identity.isShared && (entry.keys.denied ?? accepted.fingerprint) !== accepted.fingerprint;
   if (!isDeleted && !deniesHolder) return plan;
-  if (await salt.answers(entry.id))
+  if (await stillAnswers(entry, identity, host, salt))
     return isDeleted ? { alive: `the minion ${entry.id} still answers`, ...plan } : plan;
   if (isDeleted) return plan;
   return {

@@ -21,6 +21,8 @@ export interface HostView {
   identities: Identity[];
   /** An entry that was last written before this time is no holder's. */
   predatesHolders: number;
+  /** The handler's own system has just looked for signs of life, as this death's witness, and found none. */
+  wasJustWitnessed: boolean;
   /** What earlier plans for this duty set out to change, for when half of a removal hides the other half. */
   journalled: JournalledChange[];
   /** The death is old enough for an unannounced successor to have moved in. Removals that are not `tied` will be held. */

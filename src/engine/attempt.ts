@@ -1,4 +1,5 @@
 import type { Context, HostView } from '../contracts/handler.js';
+import { isEvidence } from '../model/events.js';
 import { type HostRecord, resultOf } from '../model/host.js';
 import {
   bareResult,
@@ -10,7 +11,7 @@ import {
   toNote,
 } from '../model/results.js';
 import { nextTask, type Task } from '../model/tasks.js';
-import { type Clock, formatDuration, MINUTE } from '../model/time.js';
+import { type Clock, formatDuration, MINUTE, SECOND } from '../model/time.js';
 import {
   type Commit,
   type Conclusion,
@@ -26,6 +27,7 @@ import type { Identify } from './identify.js';
 
 /** How long a system may take to report a removal back. */
 const ECHO_WITHIN = 10 * MINUTE;
+const TESTIMONY_FRESH_FOR = 10 * SECOND;
 
 export interface Setting {
   running: RunningHandler;
@@ -148,6 +150,7 @@ class Attempt {
       holders,
       identities,
       predatesHolders: Math.min(...holders.map(({ born }) => (born ?? 0) - policy.bootWindow)),
+      wasJustWitnessed: this.wasJustWitnessed(),
       journalled: this.progress.journalled ?? [],
       isOld: isOld(duty, this.progress.firstRead ?? now()),
     };
@@ -176,6 +179,15 @@ class Attempt {
       progress.ceiling ??= plan.changes.filter(({ destructive }) => destructive).map(({ key }) => key);
     }
     return plan;
+  }
+
+  private wasJustWitnessed(): boolean {
+    const { running, now } = this.setting;
+    const [claim] = this.task.claims;
+    if (!claim.confirmWith?.includes(running.system)) return false;
+    return this.host.events
+      .filter(isEvidence)
+      .some(({ targets, time }) => targets.includes(claim.id) && now() - time < TESTIMONY_FRESH_FOR);
   }
 
   /** Journals the changes that are not in the journal yet, if the brake admits them. */

@@ -1,9 +1,9 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { saltPillar } from '../../handlers/salt-pillar.js';
+import { PILLAR_SECRET } from '../../scripts/lab/salt/master.js';
 import type { Duty, HostView } from '../../src/contracts/handler.js';
 import { startFakeSalt } from '../support/salt/fake-master.js';
 import { FakePillar, RENDER_ERROR } from '../support/salt/fake-pillar.js';
-import { PILLAR_SECRET } from '../support/salt/master.js';
 import { fakeWithClient } from '../support/salt/with-client.js';
 import { startSexton } from '../support/sexton.js';
 import { destroyed, fleetOf, WEB1 } from '../support/world.js';

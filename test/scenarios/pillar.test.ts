@@ -1,9 +1,9 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { PILLAR_SECRET } from '../../scripts/lab/salt/master.js';
 import { ADMIN_TOKEN, scratchFolder, writeConfig } from '../support/config.js';
 import { redisServer, runCli, serve } from '../support/processes.js';
 import { startFakeSalt } from '../support/salt/fake-master.js';
 import { FakePillar, RENDER_ERROR } from '../support/salt/fake-pillar.js';
-import { PILLAR_SECRET } from '../support/salt/master.js';
 import { startSexton } from '../support/sexton.js';
 
 const ROUTE = '/api/v1/pillar-refreshes';

@@ -34,6 +34,10 @@ export class Cache {
     return seen ? seen.find((each) => each.id === id)?.grains : this.#stockGrains.of(id);
   }
 
+  addressesInMine(id: string): Promise<string[]> {
+    return this.#stockGrains.addressesInMine(id);
+  }
+
   async flush(entry: CacheEntry): Promise<void> {
     exact(entry.id);
     if (entry.items.length === 0 || (await this.#runner.flush(entry))) return;

@@ -105,6 +105,14 @@ export function fetchGrains(id: string): Call {
   return runner('cache.fetch', { bank: 'grains', key: exact(id) });
 }
 
+/** Where either cache layout keeps a minion's mine data. */
+export function fetchMine(id: string): Call[] {
+  return [
+    runner('cache.fetch', { bank: `minions/${exact(id)}`, key: 'mine' }),
+    runner('cache.fetch', { bank: 'mine', key: id }),
+  ];
+}
+
 export function grainsOfAccepted(ids: string[]): Call {
   return runner('cache.grains', { tgt: ids.map(exact), tgt_type: 'list' });
 }

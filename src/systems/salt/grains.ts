@@ -43,6 +43,13 @@ export function grainsIn(tree: Record<string, unknown>): Grains | undefined {
   );
 }
 
+/** The addresses that stand as whole values anywhere in some data. */
+export function addressesIn(data: unknown): string[] {
+  return typeof data === 'object' && data !== null
+    ? Object.values(data).flatMap(addressesIn)
+    : usableAddress(data);
+}
+
 function usableAddress(value: unknown): string[] {
   if (typeof value !== 'string') return [];
   try {

@@ -1,9 +1,8 @@
 import Type, { type Static } from 'typebox';
 import type { Finding } from '../../contracts/finding.js';
-import { Parsed, Path, Secret, Section, type Surroundings } from '../../contracts/settings.js';
+import { Path, Period, Secret, Section, type Surroundings } from '../../contracts/settings.js';
 import type { System, SystemType } from '../../contracts/system.js';
 import type { Witness } from '../../contracts/witness.js';
-import { InputError, quote } from '../../model/errors.js';
 import { parseDuration } from '../../model/time.js';
 import { BaseUrl } from '../http.js';
 import { SaltApi } from './api.js';
@@ -26,10 +25,6 @@ const DEFAULT_EAUTH = 'pam';
 const DEFAULT_TIMEOUT = '30s';
 const DEFAULT_POLL = '5m';
 
-const PositiveDuration = Parsed('positive-time-span', (text) => {
-  if (parseDuration(text) === 0) throw new InputError(`${quote(text)} must be above zero`);
-});
-
 const schema = Section({
   url: BaseUrl({ description: "Where salt-api's rest_cherrypy listens." }),
   username: Type.String({ minLength: 1, description: "An account under the master's external_auth." }),
@@ -39,13 +34,13 @@ const schema = Section({
   ),
   ca: Type.Optional(Path({ description: "A PEM file of the authority behind salt-api's certificate." })),
   timeout: Type.Optional(
-    PositiveDuration({
+    Period({
       default: DEFAULT_TIMEOUT,
       description: 'How long one request may take. A ping has 3 s more, which it spends waiting for minions.',
     }),
   ),
   poll: Type.Optional(
-    PositiveDuration({
+    Period({
       default: DEFAULT_POLL,
       description: "How often to compare the master's keys with the ledger, and to look for stale cache.",
     }),
@@ -103,6 +98,11 @@ export class Salt implements System {
     return this.#cache.grains(id);
   }
 
+  /** The addresses that its mine data gives. None if the account may not read it. */
+  addressesInMine(id: string): Promise<string[]> {
+    return this.#cache.addressesInMine(id);
+  }
+
   /** The keys of minions whose id is one of these spellings, in any case. */
   keysUnder(spellings: string[]): Promise<KeyEntry[]> {
     return this.#keys.under(spellings);
@@ -126,9 +126,12 @@ export class Salt implements System {
     return this.#keys.of(id);
   }
 
-  /** Whether the minion answers a ping. One without an accepted key cannot, and is not asked. */
-  async answers(id: string): Promise<boolean> {
-    const { accepted } = await this.keys(id);
+  /**
+   * Whether the minion answers a ping. One without an accepted key cannot, and is not asked.
+   * Pass its `keys` if they were just read.
+   */
+  async answers(id: string, keys?: Fingerprints): Promise<boolean> {
+    const { accepted } = keys ?? (await this.keys(id));
     return accepted !== undefined && this.#pings.answers(id);
   }
 

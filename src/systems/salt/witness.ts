@@ -15,7 +15,7 @@ export function saltWitness(salt: Salt): Witness {
 
     for (const { id, keys } of accepted) {
       const isSuccessors = identity.isShared && identity.otherMarks.includes(keys.accepted ?? '');
-      if (!isSuccessors && (await salt.answers(id)))
+      if (!isSuccessors && (await salt.answers(id, keys)))
         return { answer: 'present', reason: `the minion ${id} answers` };
     }
 

@@ -6,12 +6,12 @@ import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import type { TestMaster } from '../../../scripts/lab/salt/master.js';
+import { isSaltInstalled, type RealSalt, startRealSalt } from '../../../scripts/lab/salt/real-master.js';
 import type { Delivery } from '../../../src/contracts/source.js';
 import type { Salt } from '../../../src/systems/salt/index.js';
 import { startFakeSalt } from '../../support/salt/fake-master.js';
 import { attachStreams } from '../../support/salt/fake-streams.js';
-import type { TestMaster } from '../../support/salt/master.js';
-import { isSaltInstalled, type RealSalt, startRealSalt } from '../../support/salt/real-master.js';
 import { listen, RecordingSink, SECRET, sourcesOn } from './harness.js';
 
 const PATIENCE = 180_000;

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { pino } from 'pino';
 import type { Static } from 'typebox';
 import { expect, onTestFinished } from 'vitest';
+import type { TestMaster } from '../../../scripts/lab/salt/master.js';
 import type { Surroundings } from '../../../src/contracts/settings.js';
 import type { Listed, Sink, Source } from '../../../src/contracts/source.js';
 import type { Announcement } from '../../../src/model/events.js';
@@ -12,7 +13,6 @@ import { Salt, type SaltSettings } from '../../../src/systems/salt/index.js';
 import type { BusEvent } from '../../../src/systems/salt/stream/events.js';
 import { startFakeSalt } from '../../support/salt/fake-master.js';
 import { attachStreams } from '../../support/salt/fake-streams.js';
-import type { TestMaster } from '../../support/salt/master.js';
 
 export const SECRET = 'example-secret';
 export const READING = { system: 'salt', authoritative: false, trustCreated: false, domain: 'example.test' };

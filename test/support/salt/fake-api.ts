@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
+import { ACCOUNTS, grants, PASSWORD } from '../../../scripts/lab/salt/master.js';
 import type { Call } from '../../../src/systems/salt/calls.js';
 import { stamp } from './fake-bus.js';
 import { type FakeFleet, glob } from './fake-fleet.js';
-import { ACCOUNTS, grants, PASSWORD } from './master.js';
 
 export interface Reply {
   status: number;

@@ -1,10 +1,10 @@
+import { cachedData, KEY_FOLDERS, type MinionOptions } from '../../../scripts/lab/salt/master.js';
 import { type Call, type PurgeOrder, SHARED_BANKS } from '../../../src/systems/salt/calls.js';
 import type { KeyState } from '../../../src/systems/salt/index.js';
 import { FakeBus } from './fake-bus.js';
 import { FakeCache } from './fake-cache.js';
 import { type FakeKeyOptions, FakeKeys, randomFingerprint } from './fake-keys.js';
 import { FakeRunner } from './fake-runner.js';
-import { cachedData, KEY_FOLDERS, type MinionOptions } from './master.js';
 
 export type Layout = '3006' | '3008';
 

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import type { KeyOptions } from '../../../scripts/lab/salt/master.js';
 import { type Fingerprints, fingerprintOf, type KeyState } from '../../../src/systems/salt/index.js';
 import type { FakeBus } from './fake-bus.js';
-import type { KeyOptions } from './master.js';
 
 export interface FakeKeyOptions extends KeyOptions {
   fingerprint?: string;

@@ -3,13 +3,13 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { createServer as createSecureServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { settingsFor, type TestMaster } from '../../../scripts/lab/salt/master.js';
 import type { Call } from '../../../src/systems/salt/calls.js';
 import type { KeyState } from '../../../src/systems/salt/index.js';
 import { FakeApi, type Faults, type Hold, type Implementation, type Reply } from './fake-api.js';
 import type { FakeBus } from './fake-bus.js';
 import { FakeFleet, type FakeMinionOptions, type Layout } from './fake-fleet.js';
 import type { FakeKeyOptions } from './fake-keys.js';
-import { settingsFor, type TestMaster } from './master.js';
 
 export interface FakeSaltOptions {
   layout?: Layout;

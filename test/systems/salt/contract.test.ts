@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import type { TestMaster } from '../../../scripts/lab/salt/master.js';
+import { isSaltInstalled, startRealSalt } from '../../../scripts/lab/salt/real-master.js';
 import { PermanentError } from '../../../src/contracts/faults.js';
 import { Salt, type SaltSettings } from '../../../src/systems/salt/index.js';
 import { startFakeSalt } from '../../support/salt/fake-master.js';
-import type { TestMaster } from '../../support/salt/master.js';
-import { isSaltInstalled, startRealSalt } from '../../support/salt/real-master.js';
 
 const masters: { name: string; start(options: { runner: boolean }): Promise<TestMaster> }[] = [
   { name: 'the fake master', start: startFakeSalt },

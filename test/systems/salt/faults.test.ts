@@ -1,10 +1,10 @@
 import { inspect } from 'node:util';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { PASSWORD, PILLAR_SECRET } from '../../../scripts/lab/salt/master.js';
 import { PermanentError } from '../../../src/contracts/faults.js';
 import { MINUTE } from '../../../src/model/time.js';
 import type { Salt } from '../../../src/systems/salt/index.js';
 import type { Faults } from '../../support/salt/fake-api.js';
-import { PASSWORD, PILLAR_SECRET } from '../../support/salt/master.js';
 import { fakeWithClient } from '../../support/salt/with-client.js';
 
 const WEB1 = { id: 'web1', items: ['data', 'mine'] };

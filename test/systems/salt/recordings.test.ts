@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { PASSWORD } from '../../../scripts/lab/salt/master.js';
 import { type FakeSalt, startFakeSalt } from '../../support/salt/fake-master.js';
-import { PASSWORD } from '../../support/salt/master.js';
 
 interface Recording {
   note: string;

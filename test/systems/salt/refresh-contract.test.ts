@@ -1,6 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { PILLAR_SECRET, type TestMaster } from '../../../scripts/lab/salt/master.js';
+import { isSaltInstalled, startRealSalt } from '../../../scripts/lab/salt/real-master.js';
 import { Salt } from '../../../src/systems/salt/index.js';
 import { checkRefresh } from '../../../src/systems/salt/refresh/check.js';
 import { type Demand, refreshOnDemand } from '../../../src/systems/salt/refresh/on-demand.js';
@@ -8,8 +10,6 @@ import { refreshPeers } from '../../../src/systems/salt/refresh/peers.js';
 import type { Values } from '../../../src/systems/salt/refresh/values.js';
 import { startFakeSalt } from '../../support/salt/fake-master.js';
 import { FakePillar, RENDER_ERROR } from '../../support/salt/fake-pillar.js';
-import { PILLAR_SECRET, type TestMaster } from '../../support/salt/master.js';
-import { isSaltInstalled, startRealSalt } from '../../support/salt/real-master.js';
 
 interface Stage {
   master: TestMaster;

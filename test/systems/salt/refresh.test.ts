@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
+import { PILLAR_SECRET } from '../../../scripts/lab/salt/master.js';
 import { deferred } from '../../../src/async/deferred.js';
 import { type Demand, refreshOnDemand } from '../../../src/systems/salt/refresh/on-demand.js';
 import { Rounds } from '../../../src/systems/salt/refresh/rounds.js';
 import { matching, parseTarget } from '../../../src/systems/salt/refresh/targets.js';
 import { FakePillar } from '../../support/salt/fake-pillar.js';
-import { PILLAR_SECRET } from '../../support/salt/master.js';
 import { fakeWithClient } from '../../support/salt/with-client.js';
 
 /** The living minions web1 and these. */

@@ -1,7 +1,7 @@
 import { MINUTE } from '../../../model/time.js';
 import type { SaltApi } from '../api.js';
 import * as calls from '../calls.js';
-import { type Grains, grainsIn } from '../grains.js';
+import { addressesIn, type Grains, grainsIn } from '../grains.js';
 import type { Queues } from '../queues.js';
 import { RightsError } from '../refusals.js';
 import { asMapping } from '../values.js';
@@ -35,6 +35,11 @@ export class StockGrains {
 
   async of(id: string): Promise<Grains | undefined> {
     return grainsIn((await this.#ofAccepted(id)) ?? (await this.#readOne(id)));
+  }
+
+  async addressesInMine(id: string): Promise<string[]> {
+    const mines = await Promise.all(calls.fetchMine(id).map(this.#fetch));
+    return mines.flatMap((mine) => addressesIn(asMapping(mine, 'cache.fetch')));
   }
 
   /** An id that has no answer here is left to `#readOne`. */

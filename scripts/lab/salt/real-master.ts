@@ -11,8 +11,8 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
-import { freePort } from '../../../scripts/lab/ports.js';
 import { fingerprintOf, type KeyState, Salt } from '../../../src/systems/salt/index.js';
+import { freePort } from '../ports.js';
 import { Daemons } from './daemons.js';
 import {
   ACCOUNTS,
@@ -61,7 +61,7 @@ export async function startRealSalt(options: RealSaltOptions = {}): Promise<Real
   const settings = settingsFor(`http://127.0.0.1:${ports.api}`);
   const client = new Salt({ ...settings, timeout: '15s' });
   const daemons = new Daemons();
-  const bankOf = (id: string) => join(root, 'cache', 'minions', id);
+  const bankOf = (id: string): string => join(root, 'cache', 'minions', id);
 
   function cacheOf(id: string): string[] {
     const files = existsSync(bankOf(id)) ? readdirSync(bankOf(id)) : [];

@@ -85,7 +85,10 @@ export function settingsFor(url: string): MasterSettings {
 }
 
 /** What a master caches about a minion. */
-export function cachedData(id: string, { addresses = [], instanceId }: MinionOptions) {
+export function cachedData(
+  id: string,
+  { addresses = [], instanceId }: MinionOptions,
+): Record<'grains' | 'pillar' | 'mine', object> {
   const ipv4 = ['127.0.0.1', ...addresses.filter((address) => !address.includes(':'))];
   const ipv6 = ['::1', 'fe80::1', ...addresses.filter((address) => address.includes(':'))];
   return {

@@ -9,7 +9,7 @@ export interface Ports {
 }
 
 /** Keeps a daemon inside its folder and on loopback. */
-function confined(root: string, id: string) {
+function confined(root: string, id: string): object {
   return {
     id,
     root_dir: root,
@@ -29,7 +29,7 @@ function confined(root: string, id: string) {
 /** What Salt's modules expect of the core grains. */
 const PLATFORM = { kernel: 'Linux', os: 'Linux', os_family: 'Linux', osarch: 'any', osrelease: '1' };
 
-export function masterConfig(root: string, ports: Ports, morePermissions: unknown[]) {
+export function masterConfig(root: string, ports: Ports, morePermissions: unknown[]): object {
   const accounts = Object.entries(ACCOUNTS).map(([name, rights]) => [
     name,
     [...grants(rights), ...(name === 'sexton' ? morePermissions : [])],
@@ -50,7 +50,7 @@ export function masterConfig(root: string, ports: Ports, morePermissions: unknow
   };
 }
 
-export function minionConfig(root: string, id: string, ports: Ports, grains: object) {
+export function minionConfig(root: string, id: string, ports: Ports, grains: object): object {
   return {
     ...confined(root, id),
     grains: { ...PLATFORM, ...grains },
