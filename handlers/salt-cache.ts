@@ -49,7 +49,11 @@ export const saltCache: HandlerType<typeof schema, Salt> = {
       if (duty.kind === 'drop' && duty.entry !== undefined) {
         const stale = minions.flatMap((minion) => staleIn(minion, mineTtl) ?? []);
         return [
-          { changes: stale.map(({ part }) => flush(part, true)).filter(({ key }) => key === duty.entry) },
+          {
+            changes: stale
+              .map(({ part }) => flush(part, true, identity))
+              .filter(({ key }) => key === duty.entry),
+          },
         ];
       }
       return Promise.all(minions.map((minion) => planMinion(minion, identity, host, salt)));
@@ -89,7 +93,7 @@ async function planMinion(
   // Only an accepted key makes cache count as a living minion's.
   if (!key || accepted === undefined) {
     const tied = isShared || identity.marks.length > 0 || (duty.kind === 'drop' && duty.reported);
-    return { changes: [flush(cache, tied || (await grainsTie(cache.id, identity, host, salt)))] };
+    return { changes: [flush(cache, tied || (await grainsTie(cache.id, identity, host, salt)), identity)] };
   }
 
   const isOwnKey = identity.marks.includes(accepted) && !isAnothers;
@@ -97,16 +101,17 @@ async function planMinion(
   if (!isShared) {
     const answers = duty.kind === 'retirement' && (await stillAnswers(key, identity, host, salt));
     return {
-      changes: [flush(cache, tied)],
+      changes: [flush(cache, tied, identity)],
       alive: answers ? `the minion ${cache.id} still answers` : undefined,
     };
   }
-  if (tied && !(await stillAnswers(key, identity, host, salt))) return { changes: [flush(cache, true)] };
+  if (tied && !(await stillAnswers(key, identity, host, salt)))
+    return { changes: [flush(cache, true, identity)] };
 
   const old = await predecessorsItems(cache, isAnothers ? key.acceptedAt : undefined, host, salt);
   const rest = cache.items.filter((item) => !old.includes(item));
   return {
-    changes: old.length > 0 ? [flush({ ...cache, items: old }, true)] : [],
+    changes: old.length > 0 ? [flush({ ...cache, items: old }, true, identity)] : [],
     left: rest.length > 0 ? [leftover({ ...cache, items: rest })] : [],
   };
 }
@@ -159,7 +164,7 @@ function staleIn(
   };
 }
 
-function flush(entry: CacheEntry, tied: boolean): Flush {
+function flush(entry: CacheEntry, tied: boolean, { host }: Identity): Flush {
   // Not the contents: pillar holds secrets, and a living minion writes all of it again by itself.
   const old = { id: entry.id, items: entry.items };
   return {
@@ -168,6 +173,7 @@ function flush(entry: CacheEntry, tied: boolean): Flush {
     destructive: true,
     tied,
     addresses: [],
+    names: [host],
     old,
     entry,
   };

@@ -6,10 +6,10 @@ import type { KeyEntry, Salt } from '../src/systems/salt/index.js';
 /** It was seen as someone else's, or the machine is known to have had another. */
 export function isAnothersKey(
   accepted: string | undefined,
-  { marks, otherMarks, wasKnown }: Identity,
+  { marks, otherMarks, isUnseen }: Identity,
 ): boolean {
   if (accepted === undefined) return false;
-  return otherMarks.includes(accepted) || (wasKnown && marks.length > 0 && !marks.includes(accepted));
+  return otherMarks.includes(accepted) || (!isUnseen && marks.length > 0 && !marks.includes(accepted));
 }
 
 /**

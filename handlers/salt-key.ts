@@ -1,5 +1,6 @@
 import type { Change, HandlerType, HostView, Identity, Note, Plan } from '../src/contracts/handler.js';
 import { Section } from '../src/contracts/settings.js';
+import { SECOND } from '../src/model/time.js';
 import type { KeyEntry, KeyState, Salt } from '../src/systems/salt/index.js';
 import { grainsTie, isAnothersKey, mergePlans, stillAnswers } from './salt-evidence.js';
 
@@ -66,53 +67,74 @@ async function planEntry(
   }
 
   const isShared = identity.isShared || isAnothersKey(entry.keys.accepted, identity);
-  const isAcceptedTied = accepted !== undefined && (await isTied(accepted, entry, identity, host, salt));
-  const plan: Required<Pick<Plan<Deletion>, 'changes' | 'left'>> = { changes: [], left: [] };
-  for (const key of keys) {
-    const isAnothers = identity.otherMarks.includes(key.fingerprint);
-    const isOwn = identity.marks.includes(key.fingerprint) && !isAnothers;
-    const tied = isOwn || (isAcceptedTied && key.fingerprint === accepted?.fingerprint);
-    if (duty.kind === 'drop' && key.state === 'rejected')
-      plan.left.push(leftover(key, 'it keeps the machine out'));
-    else if (tied || !(isShared || isAnothers)) plan.changes.push(deletion(key, tied));
-    else plan.left.push(leftover(key, "it may be a successor's"));
-  }
-  if (!accepted || duty.kind === 'drop') return plan;
-
-  const isDeleted = plan.changes.some(({ target }) => target === accepted);
-  const deniesHolder =
-    identity.isShared && (entry.keys.denied ?? accepted.fingerprint) !== accepted.fingerprint;
-  if (!isDeleted && !deniesHolder) return plan;
-  if (await stillAnswers(entry, identity, host, salt))
-    return isDeleted ? { alive: `the minion ${entry.id} still answers`, ...plan } : plan;
-  if (isDeleted) return plan;
-  return {
-    changes: [...plan.changes, deletion(accepted, false)],
-    left: plan.left.filter(({ key }) => key !== keyOf(accepted)),
-    hold: `another key of ${entry.id} is denied, and nothing shows whose the accepted one is`,
-  };
+  const plans = keys.map((key): Plan<Deletion> | Promise<Plan<Deletion>> => {
+    if (identity.otherMarks.includes(key.fingerprint)) return spare(key);
+    if (key === accepted) return planAccepted(key, entry, identity, host, salt);
+    if (key.state === 'rejected' && duty.kind === 'drop') return spare(key, 'it keeps the machine out');
+    const tied = identity.marks.includes(key.fingerprint);
+    return tied || !isShared ? { changes: [deletion(key, tied, identity)] } : spare(key);
+  });
+  return mergePlans(await Promise.all(plans));
 }
 
-/** Without a known fingerprint, an accepted key can still be tied by its age, or by the grains written under it. */
-async function isTied(
+/** The one key that a living minion depends on, and the one that can deny a successor. */
+async function planAccepted(
   key: Key,
   entry: KeyEntry,
   identity: Identity,
   host: HostView,
   salt: Salt,
-): Promise<boolean> {
-  const isKnown = identity.marks.includes(key.fingerprint) || isAnothersKey(key.fingerprint, identity);
-  if (isKnown) return false;
-  const predatesHolders =
-    host.holders.length > 0 && (entry.acceptedAt ?? Number.POSITIVE_INFINITY) < host.predatesHolders;
-  return predatesHolders || grainsTie(entry.id, identity, host, salt);
+): Promise<Plan<Deletion>> {
+  const isAnothers = isAnothersKey(key.fingerprint, identity);
+  if (isAnothers && !identity.isShared) return spare(key);
+  const tie = isAnothers ? 'none' : await tieOf(key, entry, identity, host, salt);
+  const deniesAnother = (entry.keys.denied ?? key.fingerprint) !== key.fingerprint;
+  const tied = tie === 'sure' || (tie === 'likely' && (deniesAnother || !identity.isShared));
+  const changes = [deletion(key, tied, identity)];
+
+  const mayGo = tied || !identity.isShared;
+  if (host.duty.kind === 'drop') return mayGo ? { changes } : spare(key);
+  if (!mayGo && tie === 'none' && !deniesAnother) return spare(key);
+
+  if (await stillAnswers(entry, identity, host, salt)) {
+    const mayBeHolder = identity.isShared && tie !== 'sure';
+    return mayBeHolder ? spare(key) : { changes, alive: `the minion ${key.id} still answers` };
+  }
+  return mayGo
+    ? { changes }
+    : { changes, hold: `the accepted key of ${key.id} may deny the new machine, or be its own` };
+}
+
+async function tieOf(
+  key: Key,
+  entry: KeyEntry,
+  identity: Identity,
+  host: HostView,
+  salt: Salt,
+): Promise<'sure' | 'likely' | 'none'> {
+  const { duty, holders, predatesHolders } = host;
+  if (identity.marks.includes(key.fingerprint)) {
+    return duty.kind === 'retirement' && duty.isPresumed ? 'likely' : 'sure';
+  }
+  const { acceptedAt = Number.POSITIVE_INFINITY } = entry;
+  if (holders.length > 0 && acceptedAt < predatesHolders) return 'sure';
+  if (!(await grainsTie(key.id, identity, host, salt))) return 'none';
+
+  // salt-cloud leaves the old machine's grains, and has the new one's key accepted before it boots.
+  const caches = Number.isFinite(acceptedAt) ? await salt.cached([identity.spelling]) : [];
+  const { data = 0, grains = 0 } = caches.find(({ id }) => id === key.id)?.written ?? {};
+  return Math.max(data, grains) + SECOND > acceptedAt ? 'sure' : 'likely';
+}
+
+function spare(key: Key, why = "it may be a successor's"): Plan<Deletion> {
+  return { changes: [], left: [leftover(key, why)] };
 }
 
 function keysOf({ id, keys }: KeyEntry): Key[] {
   return Object.entries(keys).map(([state, fingerprint]) => ({ id, state: state as KeyState, fingerprint }));
 }
 
-function deletion(target: Key, tied: boolean): Deletion {
+function deletion(target: Key, tied: boolean, { host }: Identity): Deletion {
   const summary = `delete ${describe(target)}`;
   return {
     key: keyOf(target),
@@ -120,6 +142,7 @@ function deletion(target: Key, tied: boolean): Deletion {
     destructive: true,
     tied,
     addresses: [],
+    names: [host],
     echo: target.id,
     old: { ...target },
     target,

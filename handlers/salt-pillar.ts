@@ -60,7 +60,8 @@ export const saltPillar: HandlerType<typeof schema, Salt> = {
         const change = toRefresh(host, targets);
         const left = proofs.take(change.ticket);
         if (left) return { changes: [], left };
-        if (await isRefuted(host, salt)) return { changes: [], skip: 'the master still accepts its key' };
+        if (await isRefuted(host, salt))
+          return { changes: [], skip: 'the master still accepts its key, or was never seen to' };
         return { changes: [change] };
       },
 
@@ -111,6 +112,7 @@ function toRefresh({ name, duty, identities }: HostView, targets: string[]): Ref
 /** Any minion can forge the master's report of a deleted key, and must not get the fleet refreshed by it. */
 async function isRefuted({ duty, identities }: HostView, salt: Salt): Promise<boolean> {
   if (duty.kind !== 'drop' || !duty.reported || duty.entry !== undefined) return false;
+  if (identities.every(({ isUnseen }) => isUnseen)) return true;
   const entries = await salt.keysUnder(identities.map(({ spelling }) => spelling));
   return entries.some(({ keys }) => keys.accepted !== undefined);
 }

@@ -57,7 +57,16 @@ export function createParts(config: Config, log: Logger, exclusively: Surroundin
   for (const { name, kind, settings } of config.sources) {
     const { system = '', uniqueNames = kind.uniqueNames, confirmWith } = settings;
     const source = kind.create(settings, around('source', name), systems.get(system));
-    sources.set(name, { name, source, uniqueNames, confirmWith });
+    // A machine that is silent to one master may be talking to another.
+    const peers = config.systems.filter(
+      (other) => other.kind.testifies && kind.systems?.includes(other.kind.type),
+    );
+    sources.set(name, {
+      name,
+      source,
+      uniqueNames,
+      confirmWith: [...confirmWith, ...peers.map((peer) => peer.name)],
+    });
   }
 
   // An emitted event should mean what it would have meant by the hook, where instance ids are the source's own.

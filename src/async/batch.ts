@@ -5,6 +5,8 @@ export interface BatchLimits {
   concurrency: number;
   /** How long the first item waits for company, in milliseconds. By default, until the end of this tick. */
   linger?: number;
+  /** While items keep coming, each within `linger` of the last, it lingers on for up to this long. */
+  longestLinger?: number;
 }
 
 interface Waiting<Item, Answer> {
@@ -31,8 +33,17 @@ export function batched<Item, Answer>(
   function schedule(): void {
     if (scheduled || waiting.length === 0 || inFlight >= limits.concurrency) return;
     scheduled = true;
-    if (limits.linger) setTimeout(start, limits.linger);
+    if (limits.linger) lingerUntil(performance.now() + (limits.longestLinger ?? 0));
     else setImmediate(start);
+  }
+
+  function lingerUntil(end: number): void {
+    const before = waiting.length;
+    setTimeout(() => {
+      const isStillFilling = waiting.length > before && waiting.length < limits.size;
+      if (isStillFilling && performance.now() < end) lingerUntil(end);
+      else start();
+    }, limits.linger);
   }
 
   function start(): void {

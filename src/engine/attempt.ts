@@ -208,7 +208,7 @@ class Attempt {
       changes: fresh.map(({ key, summary, old }) => ({ key, summary, old })),
     };
     const arrived = Math.min(...claims.map((claim) => claim.arrived));
-    const spellings = fresh.flatMap(({ echo }) => echo ?? []);
+    const spellings = plan.changes.flatMap(({ echo }) => echo ?? []);
     this.progress.journalled = journalled;
     const isAdmitted = await this.store(this.open('pending', 'applying'), {
       journal: fresh.length > 0 ? entry : undefined,

@@ -128,6 +128,7 @@ export class Intake {
       system,
       report,
       confirmWith,
+      forgeable: announcement.confirmWith && true,
       activeAt: report?.active && (time ?? arrived),
       handler,
       nameless: name === undefined || undefined,

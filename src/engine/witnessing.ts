@@ -96,16 +96,18 @@ class Hearing {
   private async ask(life: Life, ledger: Ledger): Promise<Testimony> {
     const { host, claim } = this;
     const { witnesses, identify } = this.courtroom;
+    const forgeable = claim.forgeable === true;
     const holders = ledger.holders.filter((holder) => holder !== life);
-    const asking = (claim.confirmWith ?? []).map(async (system) => {
+    const asking = (claim.confirmWith ?? []).map(async (system, index): Promise<Testimony> => {
       const identities = await identify({ system, host, ledger, lives: [life], holders, claim });
       const reported = claim.report !== undefined && claim.system === system;
       const { answer, reason } = await callOut(`the witness ${system}`, DEADLINE, async () => {
         const witness = witnesses.get(system);
         if (!witness) throw new PermanentError(`the witness ${system} is no longer configured`);
-        return witness.testify({ name: host.name, machine: life, identities, reported });
+        return witness.testify({ name: host.name, machine: life, identities, reported, forgeable });
       });
-      return { answer, reason: `${system} says that ${reason}` };
+      const canOnlyObject = forgeable && index > 0 && answer === 'absent';
+      return { answer: canOnlyObject ? 'unknown' : answer, reason: `${system} says that ${reason}` };
     });
     return weightiest(await Promise.all(asking)) ?? NO_WITNESS;
   }

@@ -75,21 +75,26 @@ export class Worker {
     for (const timer of this.timers) void timer.stop();
   }
 
+  /**
+   * A job ends once its hosts have their leases, which the timer watches from then on. If it lasted as long as
+   * their flights, events that come one by one for a slow system would be limited by the number of jobs.
+   */
   private async visitAll(hosts: string[]): Promise<void> {
     this.idleWithBacklogSince = undefined;
-    await Promise.all(hosts.map((host) => this.inTurn(() => this.visit(host))));
+    const begun = (host: string): Promise<void> =>
+      new Promise((onBegun) => void this.inTurn(() => this.visit(host, onBegun)));
+    await Promise.all(hosts.map(begun));
   }
 
-  private async visit(host: string): Promise<void> {
-    if (this.isStopping) return;
-    const start = await this.airfield.flights.begin(this.craft.name, host).catch((error: unknown) => {
-      this.report(error, host);
-    });
+  private async visit(host: string, onBegun: () => void): Promise<void> {
+    const report = (error: unknown): void => this.report(error, host);
+    const start = this.isStopping
+      ? undefined
+      : await this.airfield.flights.begin(this.craft.name, host).catch(report);
+    onBegun();
     if (!start || this.isStopping) return;
 
-    const flight = new Flight(start.lease, start, this.airfield)
-      .fly()
-      .catch((error) => this.report(error, host));
+    const flight = new Flight(start.lease, start, this.airfield).fly().catch(report);
     this.flying.set(start.lease, flight);
     await flight;
     this.flying.delete(start.lease);

@@ -25,7 +25,7 @@ export interface Announcement {
   system?: string;
   /** That system's own word on the machine, where the event comes from it. */
   report?: Report;
-  /** Systems that must find the machine absent before this death retires it, beside its source's `confirmWith`. */
+  /** For a death that may be forged: the system that must confirm it. Its source's `confirmWith` can only object. */
   confirmWith?: string[];
   /** Sources that give the same scope share their senders' ids: one event that comes by two ways is one. */
   senderScope?: string;
@@ -65,6 +65,8 @@ export interface Claim {
   report?: Report;
   /** The witnesses that must find the machine absent: for a death its own, for a birth those that it may replace. */
   confirmWith?: string[];
+  /** Its source cannot vouch for it. Only the first witness, under the host's own name, can confirm it. */
+  forgeable?: true;
   /** Equal sightings are one claim, whose `time` is the first. These are the last, and the last that was activity. */
   lastSeen?: number;
   activeAt?: number;

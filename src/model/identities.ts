@@ -1,5 +1,5 @@
 import { shareAny } from './addresses.js';
-import { type Claim, isClaim } from './events.js';
+import { type Claim, isClaim, meaningOf } from './events.js';
 import type { HostRecord } from './host.js';
 import { fold, type Ledger } from './ledger/fold.js';
 import type { Life } from './ledger/machine.js';
@@ -10,18 +10,22 @@ import { MINUTE } from './time.js';
 export interface Identity {
   /** In lower case. */
   spelling: string;
+  /** The host that this name means. For a spelling that was found by instance id, it is another than the duty's. */
+  host: string;
   /** The marks of the machines in question. */
   marks: string[];
   /** Marks that were seen under this name and are not theirs. */
   otherMarks: string[];
   /** Another living machine may be under this name, so only what is tied to these machines may go. */
   isShared: boolean;
-  /** The system has shown these machines as its own, and had not dropped them long before. */
+  /** The system has shown these machines as its own, and had not dropped them before. */
   wasKnown: boolean;
+  /** The system has never been seen to have any machine under this name. */
+  isUnseen: boolean;
 }
 
-/** A system that dropped a machine this shortly before its death was taking part in that death. */
-const DROP_BEFORE_DEATH = 15 * MINUTE;
+/** A system that reports a drop this shortly before its death was taking part in that death. */
+const DROP_BEFORE_DEATH = MINUTE;
 
 export interface Inquiry {
   system: string;
@@ -37,9 +41,15 @@ export interface Inquiry {
   domain: string | undefined;
 }
 
-/** Only these lead to other names. An id that a machine gave itself must not point a clean-up at someone else. */
+/** Only these lead to other names. An id that a machine gave itself, or forged, must not point a clean-up at someone else. */
 export function announcedIdsOf(lives: Life[]): string[] {
-  return [...new Set(lives.flatMap(({ claims }) => claims.flatMap(({ instanceId }) => instanceId ?? [])))];
+  return [
+    ...new Set(
+      lives.flatMap(({ claims }) =>
+        claims.flatMap(({ instanceId, forgeable }) => (forgeable ? [] : (instanceId ?? []))),
+      ),
+    ),
+  ];
 }
 
 /** A system is asked for its own spellings of a machine. Failing that, for the host's name. */
@@ -54,11 +64,8 @@ export function identitiesIn(inquiry: Inquiry): Identity[] {
 
   const reported = claim.system === system ? spellingOf(claim) : undefined;
   const seen = [...seenHere, ...seenElsewhere].flatMap((sighting) => spellingOf(sighting) ?? []);
-  const spellings = reported
-    ? [reported]
-    : seen.length > 0
-      ? [...new Set(seen)]
-      : spellingsOf(host.name, domain);
+  const own = reported ? [reported] : [...new Set(seen)];
+  const spellings = own.length > 0 ? own : spellingsOf(host.name, domain);
 
   return spellings.map((spelling) => {
     const isUnder = (sighting: Claim): boolean => spellingOf(sighting) === spelling;
@@ -82,15 +89,16 @@ function identityHere(spelling: string, own: Claim[], inquiry: Inquiry): Identit
   const marks = marksOf(firm.length > 0 ? firm : own);
   const isAnothers = (sighting: Claim): boolean =>
     !marks.includes(sighting.report?.mark ?? '') && (own.includes(sighting) || !ofTheDead.has(sighting));
-  const others = markedIn(host, system)
-    .filter((sighting) => spellingOf(sighting) === spelling)
-    .filter((sighting) => isReused(sighting) || isAnothers(sighting));
+  const underSpelling = markedIn(host, system).filter((sighting) => spellingOf(sighting) === spelling);
+  const others = underSpelling.filter((sighting) => isReused(sighting) || isAnothers(sighting));
   return {
     spelling,
+    host: host.name,
     marks,
     otherMarks: marksOf(others),
     isShared: holders.length > 0,
-    wasKnown: wasKnownAs(spelling, host, inquiry),
+    wasKnown: wasKnownBy(own, host, inquiry),
+    isUnseen: underSpelling.every(({ report }) => report?.tentative),
   };
 }
 
@@ -107,25 +115,27 @@ function identityElsewhere(spelling: string, own: Claim[], alias: HostRecord, in
   );
   return {
     spelling,
+    host: alias.name,
     marks,
     otherMarks: marksOf(others),
     isShared: hasOwnHolder,
-    wasKnown: wasKnownAs(spelling, alias, inquiry),
+    wasKnown: wasKnownBy(own, alias, inquiry),
+    isUnseen: false,
   };
 }
 
 /** A minion whose key was deleted long ago cannot answer, however well it runs. */
-function wasKnownAs(spelling: string, host: HostRecord, { system, claim }: Inquiry): boolean {
-  const reports = host.events
-    .filter(isClaim)
-    .filter((other) => other.system === system && spellingOf(other) === spelling);
-  const firm = reports.filter((other) => isMarked(other, system) && !other.report?.tentative);
+function wasKnownBy(sightings: Claim[], host: HostRecord, { system, claim }: Inquiry): boolean {
+  const firm = sightings.filter(({ report }) => !report?.tentative);
   if (firm.length === 0) return false;
   const lastSeen = Math.max(...firm.map(({ time, lastSeen = time }) => lastSeen));
-  return !reports.some(
-    (other) =>
-      other.type === 'key.revoked' && other.time > lastSeen && other.time < claim.time - DROP_BEFORE_DEATH,
-  );
+  return !host.events
+    .filter(isClaim)
+    .filter(
+      (other) =>
+        meaningOf(other) === 'drop' && other.entry === undefined && (other.system ?? system) === system,
+    )
+    .some((drop) => drop.time >= lastSeen && drop.time < claim.time - (drop.report ? DROP_BEFORE_DEATH : 0));
 }
 
 function markedIn(host: HostRecord, system: string): Claim[] {

@@ -9,7 +9,13 @@ export type Duty =
   /** This machine holds the name, perhaps in place of others. Only for handlers that ask for births. */
   | { kind: 'birth'; machine: Machine; replaced: Machine[] }
   /** These machines are gone. */
-  | { kind: 'retirement'; machines: Machine[]; time: number }
+  | {
+      kind: 'retirement';
+      machines: Machine[];
+      time: number;
+      /** Nobody announced them, alive or dead. Another machine took their name, unless that is one of them. */
+      isPresumed?: boolean;
+    }
   /** The system is finished with these machines, or with an unknown one. They may well be running. */
   | {
       kind: 'drop';
@@ -179,7 +185,8 @@ function taskFor(
   }
   if (unsettled.length > 0) {
     const time = Math.min(...unsettled.map((life) => life.retired ?? first.claim.time));
-    return task({ kind: 'retirement', machines: unsettled, time }, unsettled);
+    const isPresumed = unsettled.every((life) => life.claims.length === 0);
+    return task({ kind: 'retirement', machines: unsettled, time, isPresumed }, unsettled);
   }
   return { claims, result: nothingOwed(host, first, handler.name) };
 }

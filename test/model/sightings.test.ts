@@ -138,7 +138,7 @@ describe('a system is asked', () => {
 
 it('counts a machine as known to a system unless that dropped it long before its death', () => {
   const events = [keyed(0, 'F'), revoked(1, undefined, { system: 'salt', report: { spelling: WEB1 } })];
-  expect([5, 60].map((minute) => identitiesOf(died(minute), events)[0].wasKnown)).toEqual([true, false]);
+  expect([1.5, 60].map((minute) => identitiesOf(died(minute), events)[0].wasKnown)).toEqual([true, false]);
 });
 
 describe('a death that needs a witness', () => {

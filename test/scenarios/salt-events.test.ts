@@ -1,8 +1,9 @@
 import { createHmac } from 'node:crypto';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { HOUR, MINUTE } from '../../src/model/time.js';
 import { scratchFolder, writeConfig } from '../support/config.js';
 import { serve } from '../support/processes.js';
+import { startFakeSalt } from '../support/salt/fake-master.js';
 import { resultFor, startSaltSystems, WAYS } from '../support/salt/world.js';
 import { A, B, created, destroyed, fleetOf, recordsOf, WEB1 } from '../support/world.js';
 
@@ -128,6 +129,57 @@ describe('a forged event removes nothing', () => {
 
     await sexton.admin('POST', '/hosts/db1/release?wait=30s');
     expect(await records()).toEqual(recordsOf(WEB1, '192.0.2.1'));
+  });
+
+  it("the death of a successor is not confirmed by the master's memory of its predecessor", async () => {
+    const { salt, sexton, records } = await startWithMinion(false, { patience: '0s' }, { alive: false });
+    await sexton.settle(created(B));
+    salt.bus.fire(...cloudEvent(WEB1));
+
+    expect((await sexton.outcomeOf(WEB1, 'instance.destroyed')).status).toBe('held');
+    expect(await records()).toEqual(recordsOf(WEB1, '192.0.2.2'));
+  });
+
+  it('the death of a running machine is not confirmed by its silence after its key was revoked', async () => {
+    const { salt, sexton, records } = await startWithMinion(false, { patience: '0s' });
+    await sexton.settle({ type: 'key.revoked', name: 'web1' });
+    salt.bus.fire(...cloudEvent(WEB1));
+
+    expect((await sexton.outcomeOf(WEB1, 'instance.destroyed')).status).toBe('held');
+    expect(await records()).toEqual(recordsOf(WEB1, '192.0.2.1'));
+  });
+
+  it("a silent minion cannot die in another host's place, nor lend its id to a made-up one", async () => {
+    const { salt, start, records } = await startSaltSystems(false);
+    salt.addMinion('evil', { instanceId: 'a' });
+    const sexton = await start({ patience: '0s' }, 'evil');
+    await sexton.settle(created(A));
+
+    salt.bus.fire(...cloudEvent(WEB1));
+    salt.bus.fire('salt/cloud/nobody/destroyed', { name: 'nobody', instance_id: 'a' });
+
+    for (const name of [WEB1, 'nobody'])
+      expect((await sexton.outcomeOf(name, 'instance.destroyed')).status).toBe('held');
+    expect([await records(), salt.rotations]).toEqual([recordsOf(WEB1, '192.0.2.1'), 0]);
+  });
+
+  it('the death of a minion that answers another master is held', async () => {
+    const { salt, start, settings } = await startSaltSystems(false);
+    const second = await startFakeSalt();
+    onTestFinished(() => second.close());
+    salt.addMinion(WEB1);
+    second.addMinion(WEB1, { alive: true });
+    const sexton = await start(
+      { patience: '0s', systems: { ...settings().systems, second: second.settings } },
+      WEB1,
+    );
+    salt.bus.fire(...cloudEvent(WEB1));
+
+    const death = await sexton.outcomeOf(WEB1, 'instance.destroyed');
+    expect(resultFor(death, 'witness')).toMatchObject({
+      status: 'held',
+      reason: expect.stringContaining('second says'),
+    });
   });
 
   it('a creation writes no record and retires nobody', async () => {

@@ -57,6 +57,50 @@ describe.each(WAYS)('with %s', (_, runner) => {
     },
   );
 
+  it('removes the key of a machine that was there before sexton, once it denies its successor', async () => {
+    const { salt, start } = await startSaltSystems(runner);
+    for (const name of [WEB1, 'web2']) salt.addMinion(name, { addresses: A.addresses });
+    const sexton = await start({}, WEB1, 'web2');
+    salt.addKey(WEB1, 'denied');
+
+    expect((await sexton.settle(created(B))).status).toBe('done');
+    expect((await sexton.settle(created({ ...B, name: 'web2' }))).status).toBe('held');
+    expect([states(salt.keysOf(WEB1)), states(salt.keysOf('web2'))]).toEqual([['denied'], ['accepted']]);
+  });
+
+  it("does not delete a booting successor's key for the old machine's grains under it", async () => {
+    const { salt, start } = await startSaltSystems(runner);
+    salt.addMinion(WEB1, { key: 'none', instanceId: 'a', writtenAt: Date.now() - HOUR / 2 });
+    salt.addKey(WEB1, 'accepted');
+    const sexton = await start({ bus: false });
+    await sexton.settle(created(A));
+
+    expect(resultFor(await sexton.settle(created(B)), 'key').status).toBe('held');
+    expect(states(salt.keysOf(WEB1))).toEqual(['accepted']);
+  });
+
+  it('cleans a minion that was first listed after its death', async () => {
+    const { salt, start } = await startSaltSystems(runner);
+    salt.addMinion(WEB1);
+    const sexton = await start({}, WEB1);
+
+    await sexton.settle(
+      destroyed({ name: 'web1', instanceId: 'a' }, new Date(Date.now() - 120_000).toISOString()),
+    );
+
+    expect([salt.keysOf(WEB1), salt.cacheOf(WEB1)]).toEqual([{}, []]);
+  });
+
+  it('protects a minion under the name that Salt has for it', async () => {
+    const { salt, start } = await startSaltSystems(runner);
+    salt.addMinion('ns1', { instanceId: 'a' });
+    const sexton = await start({ protect: 'ns*' }, 'ns1');
+
+    await sexton.settle(destroyed(A));
+
+    expect([states(salt.keysOf('ns1')), salt.cacheOf('ns1')]).toEqual([['accepted'], ['data', 'mine']]);
+  });
+
   it('holds an accepted key that denies the holder, when nothing shows whose it is', async () => {
     const { salt, start } = await startSaltSystems(runner);
     salt.addMinion(WEB1);
@@ -89,6 +133,11 @@ describe.each(WAYS)('with %s', (_, runner) => {
 
       expect([death.status, resultFor(death, 'key').left.length]).toEqual(['done', 1]);
       expect([states(salt.keysOf(WEB1)), salt.cacheOf(WEB1)]).toEqual([['accepted'], ['data', 'mine']]);
+
+      salt.setAlive(WEB1, false);
+      await sexton.settle(created(B));
+      await sexton.settle(destroyed(B));
+      expect([salt.keysOf(WEB1), salt.cacheOf(WEB1)]).toEqual([{}, []]);
     },
   );
 

@@ -1,4 +1,5 @@
 import type { Fingerprints, KeyState } from '../../../src/systems/salt/index.js';
+import type { Packable } from './msgpack.js';
 
 export { KEY_FOLDERS } from '../../../src/systems/salt/fingerprints.js';
 
@@ -88,7 +89,7 @@ export function settingsFor(url: string): MasterSettings {
 export function cachedData(
   id: string,
   { addresses = [], instanceId }: MinionOptions,
-): Record<'grains' | 'pillar' | 'mine', object> {
+): Record<'grains' | 'pillar' | 'mine', Record<string, Packable>> {
   const ipv4 = ['127.0.0.1', ...addresses.filter((address) => !address.includes(':'))];
   const ipv6 = ['::1', 'fe80::1', ...addresses.filter((address) => address.includes(':'))];
   return {

@@ -1,10 +1,12 @@
 import type { Claim } from '../events.js';
+import { HOUR } from '../time.js';
 import {
   areForeign,
   deathsOf,
   describeMachine,
   hasOtherIdFromSource,
   type Life,
+  seenAddressesOf,
   sharesAddress,
 } from './machine.js';
 import type { Roll } from './roll.js';
@@ -20,7 +22,7 @@ export function matchBirth(birth: Claim, roll: Roll): BirthMatch {
   const known = roll.withIdOf(birth);
   if (known) return known.retired === null ? { kind: 'known', life: known } : matchAfterDeath(birth, known);
 
-  const holders = roll.holdersOpenTo(birth);
+  const holders = roll.holdersOpenTo(birth).filter((life) => !isUnannouncedPredecessor(life, birth));
   const sharing = holders.findLast((life) => sharesAddress(life, birth));
   if (sharing) return { kind: 'known', life: sharing };
 
@@ -71,5 +73,20 @@ function matchAfterDeath(birth: Claim, life: Life): BirthMatch {
 /** The holders that a machine's first birth shows to be gone, if its source has unique names or a witness agrees. */
 export function rivalsOf(birth: Claim, roll: Roll): Life[] {
   const wasBornEarlier = (life: Life): boolean => !birth.dated || (life.born ?? 0) < birth.time;
-  return roll.holders.filter((life) => hasOtherIdFromSource(life, birth) && wasBornEarlier(life));
+  return roll.holders.filter(
+    (life) =>
+      (hasOtherIdFromSource(life, birth) && wasBornEarlier(life)) || isUnannouncedPredecessor(life, birth),
+  );
+}
+
+/**
+ * A machine that was there before sexton is known only by sightings. One at other addresses is not the new machine,
+ * unless it has only just signed in: that may be the new one behind NAT, ahead of its announcement.
+ */
+function isUnannouncedPredecessor(life: Life, birth: Claim): boolean {
+  const [first] = life.sightings;
+  if (!first || life.claims.length > 0 || life.instanceIds.includes(birth.instanceId ?? '')) return false;
+  const isEstablished =
+    birth.time - first.time > HOUR || life.sightings.every(({ activeAt }) => activeAt === undefined);
+  return isEstablished && areForeign({ addresses: seenAddressesOf(life) }, birth);
 }

@@ -12,7 +12,7 @@ import { type BirthsNear, doubtAbout, indexBirths, matchDeath } from './deaths.j
 import { anchorOf, deathsOf, hasAnchorIn, type Life } from './machine.js';
 import { inLedgerOrder, isRepeat } from './order.js';
 import { Roll } from './roll.js';
-import { matchSighting } from './sightings.js';
+import { laterOwnerOf, matchSighting } from './sightings.js';
 
 /** What one claim turned out to mean, in the light of all the others. */
 export type Reading =
@@ -108,9 +108,9 @@ function readSighting(sighting: Claim, roll: Roll): Reading {
   return { kind: 'sighting', lives: [life] };
 }
 
-/** A machine can sign in before it is announced. Once it is, the sighting with its id is its own. */
 function claimStranger(entry: Entry, roll: Roll): void {
-  const life = entry.kind === 'sighting' && entry.lives.length === 0 ? roll.withIdOf(entry.claim) : undefined;
+  const life =
+    entry.kind === 'sighting' && entry.lives.length === 0 ? laterOwnerOf(entry.claim, roll) : undefined;
   if (!life) return;
   roll.recordSighting(life, entry.claim);
   entry.lives = [life];

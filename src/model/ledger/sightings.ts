@@ -1,5 +1,6 @@
 import { shareAny } from '../addresses.js';
 import type { Claim } from '../events.js';
+import { HOUR } from '../time.js';
 import { allAddressesOf, areForeign, type Life, seenAddressesOf } from './machine.js';
 import type { Roll } from './roll.js';
 
@@ -11,14 +12,8 @@ export function matchSighting(sighting: Claim, roll: Roll): Life | 'new' | 'stra
   const known = roll.withIdOf(sighting) ?? roll.withMarkOf(sighting);
   if (known) return known;
 
-  // A list still shows the dead, until they are cleaned. Anything that signs in is alive, and so someone else.
-  const predecessor = sighting.activeAt === undefined ? roll.deadWithAddressOf(sighting) : undefined;
-  const isPredecessors =
-    predecessor !== undefined &&
-    mayShow(sighting, predecessor) &&
-    !idsDiffer(sighting, predecessor) &&
-    !roll.holders.some((holder) => shareAny(holder.addresses, sighting.addresses));
-  if (isPredecessors) return predecessor;
+  const predecessor = listedPredecessor(sighting, roll);
+  if (predecessor) return predecessor;
 
   if (roll.holders.length === 0) return 'new';
   // An id that is announced later is a successor's, who signed in ahead of its creation.
@@ -30,6 +25,28 @@ export function matchSighting(sighting: Claim, roll: Roll): Life | 'new' | 'stra
   const isCertain =
     holder !== undefined && others.length === 0 && (sharing.length > 0 || roll.holders.length === 1);
   return isCertain ? holder : 'stranger';
+}
+
+/** A list still shows the dead, until they are cleaned. Anything that signs in is alive, and so someone else. */
+function listedPredecessor(sighting: Claim, roll: Roll): Life | undefined {
+  if (sighting.activeAt !== undefined) return undefined;
+  if (roll.holders.some((holder) => shareAny(holder.addresses, sighting.addresses))) return undefined;
+
+  const last =
+    roll.holders.length === 0 && sighting.report?.mark !== undefined ? roll.lives.at(-1) : undefined;
+  const hasJustDied =
+    last !== undefined && sighting.time - (last.retired ?? 0) <= HOUR && !areForeign(last, sighting);
+  const life = roll.deadWithAddressOf(sighting) ?? (hasJustDied ? last : undefined);
+  return life && mayShow(sighting, life) && !idsDiffer(sighting, life) ? life : undefined;
+}
+
+/** A machine can sign in before it is announced, while its predecessor holds the name. Then it is no stranger after all. */
+export function laterOwnerOf(sighting: Claim, roll: Roll): Life | undefined {
+  const known = roll.withIdOf(sighting);
+  if (known || sighting.report?.mark === undefined) return known;
+  const next = roll.lives.find(({ born }) => born !== null && born > sighting.time);
+  if (!next || (next.born ?? 0) - sighting.time > HOUR) return undefined;
+  return mayShow(sighting, next) && !idsDiffer(sighting, next) ? next : undefined;
 }
 
 /** A machine gets the first mark that a system shows in its life. A mark that was only offered does not count as first. */

@@ -4,7 +4,7 @@ import { messageOf } from '../../model/errors.js';
 import type { Announcement } from '../../model/events.js';
 import { DAY } from '../../model/time.js';
 import type { Salt } from '../../systems/salt/index.js';
-import { type Minion, minionOf, revocation } from './announcements.js';
+import { type Minion, minionOf, revocation, sighting } from './announcements.js';
 import type { Reading } from './settings.js';
 import { GRAINS_AT_ONCE, type Sightings } from './sightings.js';
 
@@ -41,7 +41,7 @@ export async function compareKeys(master: Master, sink: Sink, shouldYield: () =>
 
   const unread = [...accepted.values()].filter((key) => needsReading(key, roster.get(key.minion.id)));
   for (let start = 0; start < unread.length; start += GRAINS_AT_ONCE) {
-    await learn(unread.slice(start, start + GRAINS_AT_ONCE), master, sink);
+    await learn(unread.slice(start, start + GRAINS_AT_ONCE), roster, master, sink);
     if (shouldYield()) return;
   }
 }
@@ -61,7 +61,8 @@ function revocations(
   reading: Reading,
 ): Announcement[] {
   const gone = [...roster].filter(([id]) => !accepted.has(id));
-  const isSuspect = roster.size >= SMALLEST_SUSPECT_FLEET && gone.length > roster.size / 2;
+  const isMost = roster.size >= SMALLEST_SUSPECT_FLEET && gone.length > roster.size / 2;
+  const isSuspect = isMost || (roster.size > 1 && accepted.size === 0);
   const suspicion = `${gone.length} of the ${roster.size} accepted keys on ${reading.system} vanished at once`;
 
   return gone.flatMap(([id, { mark }]) => {
@@ -75,8 +76,21 @@ function needsReading({ mark }: AcceptedKey, listed: Listed | undefined): boolea
 }
 
 /** A minion that cannot be read stays out of the roster, and so is tried again. It holds up no other. */
-async function learn(keys: AcceptedKey[], { sightings, log }: Master, sink: Sink): Promise<void> {
-  const results = await Promise.allSettled(keys.map(({ minion, mark }) => sightings.inFull(minion, mark)));
+async function learn(
+  keys: AcceptedKey[],
+  roster: Map<string, Listed>,
+  { sightings, reading, log }: Master,
+  sink: Sink,
+): Promise<void> {
+  // Until a minion with a new key has started, the cached grains may be its predecessor's.
+  const isNewKey = ({ minion, mark }: AcceptedKey): boolean => (roster.get(minion.id)?.mark ?? mark) !== mark;
+  const results = await Promise.allSettled(
+    keys.map(async (key) =>
+      isNewKey(key)
+        ? sighting(key.minion, reading, { mark: key.mark, complete: true })
+        : sightings.inFull(key.minion, key.mark),
+    ),
+  );
   const seen = results.flatMap((result) => (result.status === 'fulfilled' && result.value) || []);
   const failures = results.filter((result) => result.status === 'rejected');
   if (seen.length > 0) await sink.announce(seen);

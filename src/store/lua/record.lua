@@ -52,8 +52,11 @@ local function writeJournal(host, entry)
 end
 
 local function expectEchoes(echoes)
+  local function countOf(spelling) return key('echo', echoes.system .. ':' .. spelling) end
+  -- A retry expects the same echoes as the attempt before it, and no more.
+  for _, spelling in ipairs(echoes.spellings) do redis.call('DEL', countOf(spelling)) end
   for _, spelling in ipairs(echoes.spellings) do
-    local count = key('echo', echoes.system .. ':' .. spelling)
+    local count = countOf(spelling)
     redis.call('INCR', count)
     redis.call('PEXPIRE', count, echoes.within)
     redis.call('HDEL', key('roster', echoes.system), spelling)

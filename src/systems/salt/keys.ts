@@ -2,12 +2,12 @@ import type { SaltApi } from './api.js';
 import { exact } from './calls.js';
 import type { KeyEntry } from './entries.js';
 import type { Fingerprints } from './fingerprints.js';
-import type { Queues } from './queues.js';
+import { type Queues, WHOLE_BURST } from './queues.js';
 import type { Runner } from './runner/runner.js';
 import { StockKeys } from './stock/keys.js';
 
 /** Each delete call makes every minion sign in again, so a burst is gathered into as few as can be. */
-const DELETIONS = { size: 2000, concurrency: 1, linger: 150 };
+const DELETIONS = { size: 2000, concurrency: 1, ...WHOLE_BURST, linger: 250 };
 
 /** The master's minion keys, through the runner where there is one. */
 export class Keys {

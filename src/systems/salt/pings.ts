@@ -1,7 +1,7 @@
 import { SECOND } from '../../model/time.js';
 import type { SaltApi } from './api.js';
 import { exact, PING_WAITS, ping } from './calls.js';
-import type { Queues } from './queues.js';
+import { type Queues, WHOLE_BURST } from './queues.js';
 import { RightsError } from './refusals.js';
 import { asMapping, unexpected } from './values.js';
 
@@ -9,7 +9,7 @@ import { asMapping, unexpected } from './values.js';
  * One silent minion costs the whole wait, and a thousand cost no more, so it pays to linger for company.
  * A ping mostly waits, so latecomers get one of their own rather than queue behind it.
  */
-const LIMITS = { size: 2000, concurrency: 64, linger: 75 };
+const LIMITS = { size: 2000, concurrency: 64, ...WHOLE_BURST };
 
 const WAIT = (PING_WAITS.timeout + PING_WAITS.gather_job_timeout) * SECOND;
 

@@ -1,6 +1,9 @@
 import { type BatchLimits, batched } from '../../async/batch.js';
 import { UnreachableError } from '../http.js';
 
+/** Calls made early in a burst take the CPU that the master needs to deliver the rest of it. */
+export const WHOLE_BURST = { linger: 100, longestLinger: 5000 };
+
 /**
  * The batch queues in front of one master. When a request gets no answer, every call that is waiting
  * in any of them fails with it, rather than each batch sitting out a deadline of its own.

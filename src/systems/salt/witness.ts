@@ -1,13 +1,13 @@
 import { type Subject, type Testimony, type Witness, weightiest } from '../../contracts/witness.js';
 import type { Identity } from '../../model/identities.js';
-import type { Salt } from './index.js';
+import type { KeyEntry, Salt } from './index.js';
 
 /**
  * Salt calls a machine absent only if this master knew it and it does not answer. Silence alone proves nothing:
  * a minion can forge the death of a host that never ran Salt.
  */
 export function saltWitness(salt: Salt): Witness {
-  async function testifyOn(identity: Identity, reported: boolean): Promise<Testimony> {
+  async function testifyOn(identity: Identity, { name, reported, forgeable }: Subject): Promise<Testimony> {
     const entries = await salt.keysUnder([identity.spelling]);
     const accepted = entries.filter(({ keys }) => keys.accepted !== undefined);
     if (reported && accepted[0])
@@ -19,19 +19,32 @@ export function saltWitness(salt: Salt): Witness {
         return { answer: 'present', reason: `the minion ${id} answers` };
     }
 
-    // `salt-cloud -d` takes the key and leaves the cache. Where the ledger has seen the key, it knows better.
-    const hasLeftCache = async (): Promise<boolean> =>
-      identity.marks.length === 0 && (await salt.cached([identity.spelling])).length > 0;
-    if (accepted.length > 0 || identity.wasKnown || (await hasLeftCache())) {
+    // A minion can claim any instance id, and so must not be able to die in another host's place.
+    const canConfirm = !forgeable || identity.host === name;
+    if (canConfirm && (await didKnow(identity, accepted))) {
       return { answer: 'absent', reason: `the minion ${identity.spelling} does not answer` };
     }
-    return { answer: 'unknown', reason: `the master does not know a minion ${identity.spelling}` };
+    return { answer: 'unknown', reason: `the master does not know this machine as ${identity.spelling}` };
+  }
+
+  /** Where the ledger has seen keys under the name, it knows whose they were. Otherwise the master's own traces count. */
+  async function didKnow(
+    { wasKnown, isUnseen, marks, spelling }: Identity,
+    accepted: KeyEntry[],
+  ): Promise<boolean> {
+    if (!isUnseen) return wasKnown || accepted.some(({ keys }) => marks.includes(keys.accepted ?? ''));
+    // `salt-cloud -d` takes the key and leaves the cache.
+    return accepted.length > 0 || (await salt.cached([spelling])).length > 0;
   }
 
   return {
-    async testify({ name, identities, reported }: Subject): Promise<Testimony> {
-      const testimonies = await Promise.all(identities.map((identity) => testifyOn(identity, reported)));
-      return weightiest(testimonies) ?? { answer: 'unknown', reason: `the master has no name for ${name}` };
+    async testify(subject: Subject): Promise<Testimony> {
+      const testimonies = await Promise.all(
+        subject.identities.map((identity) => testifyOn(identity, subject)),
+      );
+      return (
+        weightiest(testimonies) ?? { answer: 'unknown', reason: `the master has no name for ${subject.name}` }
+      );
     },
   };
 }

@@ -2,15 +2,15 @@ import type { SaltApi } from '../api.js';
 import * as calls from '../calls.js';
 import { type CacheEntry, type KeyEntry, lowered, searchIn } from '../entries.js';
 import { GRAIN_PATHS } from '../grains.js';
-import type { Queues } from '../queues.js';
+import { type Queues, WHOLE_BURST } from '../queues.js';
 import { asMapping, asNumber, unexpected } from '../values.js';
 import { MasterClock } from './clock.js';
 import { RunnerLink } from './link.js';
 import { readMinions, type Seen } from './replies.js';
 
 /** A call costs the master a process, whatever the count, so it pays to linger. Its ids must fit in one event. */
-const READS = { size: 4000, concurrency: 2, linger: 20 };
-const FLUSHES = { size: 2000, concurrency: 2, linger: 20 };
+const READS = { size: 4000, concurrency: 2, ...WHOLE_BURST };
+const FLUSHES = { size: 2000, concurrency: 2, ...WHOLE_BURST };
 
 /** Whether the runner took the order. An error is for one minion alone. */
 type Outcome = boolean | Error;
