@@ -17,18 +17,20 @@ export const cleanup: Contest = {
   name: 'cleanup',
   title: `Machines a second out of BIND, ${MACHINES} with an A and a PTR, against webhook starting nsupdate`,
 
-  sexton: (folder) =>
-    withFleetInDns(async (bind) => {
-      const sexton = await startSexton(folder, dnsParts(bind));
-      try {
-        return await rateOf(async () => {
-          await announceDeaths(sexton.url);
-          await until('the work to end', async () => (await sexton.status()).pending === 0);
-        });
-      } finally {
-        await sexton.stop();
-      }
-    }),
+  ours: {
+    sexton: (folder) =>
+      withFleetInDns(async (bind) => {
+        const sexton = await startSexton(folder, dnsParts(bind));
+        try {
+          return await rateOf(async () => {
+            await announceDeaths(sexton.url);
+            await until('the work to end', async () => (await sexton.status()).pending === 0);
+          });
+        } finally {
+          await sexton.stop();
+        }
+      }),
+  },
 
   peers: {
     webhook: (folder) =>

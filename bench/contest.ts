@@ -1,8 +1,10 @@
-/** One piece of work, done by sexton and by its peers. Each gives its rate a second, after checking the outcome. */
+/** Does the work in a fresh folder, checks the outcome, and gives its rate a second. */
+export type Contender = (folder: string) => Promise<number>;
+
+/** One piece of work, done by sexton and by its peers. Each contender has a name. */
 export interface Contest {
   name: string;
   title: string;
-  sexton(folder: string): Promise<number>;
-  /** By name. */
-  peers: Record<string, (folder: string) => Promise<number>>;
+  ours: Record<string, Contender>;
+  peers: Record<string, Contender>;
 }

@@ -24,19 +24,21 @@ export const intake: Contest = {
   name: 'intake',
   title: `Requests a second on ${CONNECTIONS} connections: --role intake, against webhook running /bin/true`,
 
-  async sexton(folder) {
-    const bind = await startBind({ zones: {} });
-    const sexton = await startSexton(folder, dnsParts(bind), 'intake');
-    try {
-      const { requests, rate } = await load(folder, sexton.url);
-      const { pending } = await sexton.status();
-      if (pending < requests)
-        throw new Error(`${requests} requests were answered, and ${pending} events stored`);
-      return rate;
-    } finally {
-      await sexton.stop();
-      await bind.destroy();
-    }
+  ours: {
+    async sexton(folder) {
+      const bind = await startBind({ zones: {} });
+      const sexton = await startSexton(folder, dnsParts(bind), 'intake');
+      try {
+        const { requests, rate } = await load(folder, sexton.url);
+        const { pending } = await sexton.status();
+        if (pending < requests)
+          throw new Error(`${requests} requests were answered, and ${pending} events stored`);
+        return rate;
+      } finally {
+        await sexton.stop();
+        await bind.destroy();
+      }
+    },
   },
 
   peers: {

@@ -3,7 +3,7 @@ import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isSaltInstalled } from '../scripts/lab/salt/real-master.js';
 import { cleanup } from './cleanup.js';
-import type { Contest } from './contest.js';
+import type { Contender, Contest } from './contest.js';
 import { intake } from './intake.js';
 import { salt, saltRestart } from './salt.js';
 
@@ -12,30 +12,35 @@ import { salt, saltRestart } from './salt.js';
 const CONTESTS: Contest[] = [intake, cleanup, ...(isSaltInstalled() ? [salt, saltRestart] : [])];
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 
-async function inFreshFolder(run: (folder: string) => Promise<number>): Promise<number> {
+async function inFreshFolder(run: Contender): Promise<number> {
   const folder = await mkdtemp(join(tmpdir(), 'sexton-bench-'));
   return run(folder).finally(() => rm(folder, { recursive: true, force: true, maxRetries: 10 }));
 }
 
 async function hold(contest: Contest): Promise<void> {
   console.log(`\n${contest.title}`);
-  const ratios = new Map(Object.keys(contest.peers).map((name) => [name, [] as number[]]));
-  for (let round = 1; round <= ROUNDS; round++) {
-    const sexton = await inFreshFolder(contest.sexton);
-    const rates = [`sexton ${sexton.toFixed(0)}`];
-    for (const [name, run] of Object.entries(contest.peers)) {
-      const rate = await inFreshFolder(run);
-      ratios.get(name)?.push(sexton / rate);
-      rates.push(`${name} ${rate.toFixed(0)}`);
-    }
-    console.log(`  round ${round}: ${rates.join(', ')}`);
-  }
-  for (const [name, all] of ratios) {
-    const sorted = all.sort((a, b) => a - b).map((ratio) => ratio.toFixed(2));
+  const rounds: Map<string, number>[] = [];
+  while (rounds.length < ROUNDS) {
+    const rates = new Map<string, number>();
+    for (const [name, run] of Object.entries({ ...contest.ours, ...contest.peers }))
+      rates.set(name, await inFreshFolder(run));
+    rounds.push(rates);
     console.log(
-      `  ratio to ${name}: ${sorted[Math.floor(ROUNDS / 2)]} (median; from ${sorted[0]} to ${sorted.at(-1)})`,
+      `  round ${rounds.length}: ${[...rates].map(([name, rate]) => `${name} ${rate.toFixed(1)}`).join(', ')}`,
     );
   }
+
+  for (const ours of Object.keys(contest.ours)) {
+    for (const peer of Object.keys(contest.peers)) {
+      const ratios = rounds.map((rates) => (rates.get(ours) ?? 0) / (rates.get(peer) ?? 0));
+      console.log(`  ${ours} to ${peer}: ${spreadOf(ratios)}`);
+    }
+  }
+}
+
+function spreadOf(ratios: number[]): string {
+  const sorted = ratios.toSorted((a, b) => a - b).map((ratio) => ratio.toFixed(2));
+  return `${sorted[Math.floor(sorted.length / 2)]} (median; from ${sorted[0]} to ${sorted.at(-1)})`;
 }
 
 const wanted = process.argv.slice(2);

@@ -32,10 +32,10 @@ async function stop(child: ChildProcess): Promise<void> {
   await once(child, 'exit');
 }
 
-export async function until(what: string, isSo: () => Promise<boolean>): Promise<void> {
+export async function until(what: string, isSo: () => Promise<boolean>, interval = 50): Promise<void> {
   const deadline = Date.now() + 10 * MINUTE;
   while (!(await isSo())) {
     if (Date.now() > deadline) throw new Error(`gave up waiting for ${what}`);
-    await sleep(50);
+    await sleep(interval);
   }
 }

@@ -2,6 +2,7 @@ import { Client } from '../src/cli/client.js';
 import type { HostReport } from '../src/engine/reports.js';
 import { type Sexton, startSexton, TOKEN } from './contenders.js';
 import type { Contest } from './contest.js';
+import { postAll } from './load.js';
 import { until } from './programs.js';
 import { type Fleet, MINIONS, withDeadFleet } from './salt-fleet.js';
 
@@ -22,57 +23,68 @@ clear:
 export const salt: Contest = {
   name: 'salt',
   title: `Minions a second off a real master, ${MINIONS.length} destroyed at once, against reactor rules`,
-  sexton: (folder) => withSexton(folder, (fleet, sexton) => rateOf(fleet, () => untilClean(fleet, sexton))),
+  ours: {
+    'sexton by bus': (folder) =>
+      withSexton(folder, async (fleet, sexton) => {
+        await fleet.destroy(MINIONS);
+        await untilClean(fleet, sexton);
+      }),
+    'sexton by webhook': (folder) =>
+      withSexton(folder, async (fleet, sexton) => {
+        await postAll(sexton.url, [MINIONS.map((name) => ({ type: 'instance.destroyed', name }))], 1);
+        await untilClean(fleet, sexton);
+      }),
+  },
   peers: { 'cache.flush': () => byReactor(FLUSH_RULE), 'cache.clear_all': () => byReactor(CLEAR_ALL_RULE) },
 };
 
 /** It has no peer to compare with: it fails unless every minion is cleaned. */
 export const saltRestart: Contest = {
   name: 'salt-restart',
-  title: 'The same, with the master killed and restarted a third of the way in; none may be missed',
-  sexton: (folder) =>
-    withSexton(folder, (fleet, sexton) =>
-      rateOf(fleet, async () => {
-        await until('the last death to be stored', () => hasEvent(sexton, 'instance.destroyed'));
-        await new Promise((resolve) => setTimeout(resolve, A_THIRD_OF_THE_WAY));
+  title:
+    'The same, with the master killed and restarted once the deaths are in, about a third of the way; none may be missed',
+  ours: {
+    sexton: (folder) =>
+      withSexton(folder, async (fleet, sexton) => {
+        await fleet.destroy(MINIONS);
+        await untilDeathsAreStored(sexton);
         await fleet.master.restartMaster();
         await untilClean(fleet, sexton);
       }),
-    ),
+  },
   peers: {},
 };
 
-const A_THIRD_OF_THE_WAY = 1500;
-
-function withSexton(
-  folder: string,
-  work: (fleet: Fleet, sexton: Sexton) => Promise<number>,
-): Promise<number> {
+function withSexton(folder: string, work: (fleet: Fleet, sexton: Sexton) => Promise<void>): Promise<number> {
   return withDeadFleet(undefined, async (fleet) => {
     const sexton = await startSexton(folder, {
       systems: { salt: fleet.master.settings },
-      sources: { bus: { type: 'salt-bus', system: 'salt' } },
+      sources: { bus: { type: 'salt-bus', system: 'salt' }, ops: { type: 'generic', token: TOKEN } },
       handlers: { key: { type: 'salt-key', system: 'salt' }, cache: { type: 'salt-cache', system: 'salt' } },
     });
     try {
       await until('the fleet to be learned', () => hasEvent(sexton, 'node.seen'));
-      return await work(fleet, sexton);
+      return await rateOf(() => work(fleet, sexton));
     } finally {
       await sexton.stop();
     }
   });
 }
 
-/** Whether the last minion, in the order of the list and of its name, has an event of this type. */
+/** Whether the last minion has an event of this type. */
 async function hasEvent({ url }: Sexton, type: string): Promise<boolean> {
   const client = new Client({ url, token: TOKEN });
   const host = await client.call<HostReport>('GET', ['hosts', MINIONS.at(-1) ?? '']).catch(() => undefined);
   return host?.events.some((event) => event.type === type) ?? false;
 }
 
+function untilDeathsAreStored(sexton: Sexton): Promise<void> {
+  return until('the last death to be stored', () => hasEvent(sexton, 'instance.destroyed'), 250);
+}
+
 async function untilClean(fleet: Fleet, sexton: Sexton): Promise<void> {
-  await until('the last death to be stored', () => hasEvent(sexton, 'instance.destroyed'));
-  await until('the work to end', async () => (await sexton.status()).pending === 0);
+  await untilDeathsAreStored(sexton);
+  await until('the work to end', async () => (await sexton.status()).pending === 0, 100);
   const withKey = MINIONS.filter((name) => Object.keys(fleet.master.keysOf(name)).length > 0);
   const missed = new Set([...withKey, ...fleet.uncleaned()]);
   if (missed.size > 0) throw new Error(`sexton missed ${missed.size} minions`);
@@ -86,18 +98,18 @@ function byReactor(rule: string): Promise<number> {
     await until('the reactor to start', async () => fleet.master.cacheOf('warm-up').length === 0);
 
     const left = [...MINIONS];
-    return rateOf(fleet, () =>
-      until('the reactor to finish', async () => {
+    return rateOf(async () => {
+      await fleet.destroy(MINIONS);
+      await until('the reactor to finish', async () => {
         while (left[0] !== undefined && fleet.master.cacheOf(left[0]).length === 0) left.shift();
         return left.length === 0;
-      }),
-    );
+      });
+    });
   });
 }
 
-async function rateOf(fleet: Fleet, finish: () => Promise<void>): Promise<number> {
+async function rateOf(work: () => Promise<void>): Promise<number> {
   const start = performance.now();
-  await fleet.destroy(MINIONS);
-  await finish();
+  await work();
   return MINIONS.length / ((performance.now() - start) / 1000);
 }

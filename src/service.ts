@@ -12,6 +12,7 @@ import { Workforce } from './engine/workforce.js';
 import { createApp } from './http/app.js';
 import type { Backend } from './http/backend.js';
 import { listen } from './http/server.js';
+import { WITNESS } from './model/events.js';
 import { parseProtection } from './model/protection.js';
 import { type Clock, parseDuration, SECOND } from './model/time.js';
 import { createParts } from './parts.js';
@@ -65,7 +66,10 @@ async function assemble(
     address = redis.socket;
   }
   const { allowEviction, backlog: backlogLimit } = config;
-  const store = await Store.open({ address, allowEviction, backlogLimit }, now, log);
+  const leaders = Object.fromEntries(
+    config.handlers.map(({ name, settings }) => [name, [WITNESS, ...settings.after]]),
+  );
+  const store = await Store.open({ address, allowEviction, backlogLimit, leaders }, now, log);
   onStop(() => store.close());
 
   const parts = createParts(config, log, (lock, work) => store.locks.holding(lock, work));

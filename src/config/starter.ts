@@ -46,6 +46,9 @@ sources:
   ops:
     type: generic
     token: ${token()}
+  # bus:
+  #   type: salt-bus
+  #   system: salt
 
 systems:
   ${off}bind:
@@ -64,6 +67,9 @@ handlers:
   ${off}  type: dns
   ${off}  system: bind
   ${off}  zones: [${zones.map((zone) => text(zone)).join(', ')}]
+  # key:
+  #   type: salt-key
+  #   system: salt
   # cache:
   #   type: salt-cache
   #   system: salt

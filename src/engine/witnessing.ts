@@ -21,10 +21,10 @@ export interface Courtroom {
 }
 
 /** Asks the witnesses of each claim that has any. Every handler waits for it, and it changes nothing but the ledger. */
-export function witnessCraft(handlers: string[], courtroom: Courtroom): Craft {
+export function witnessCraft(followers: string[], courtroom: Courtroom): Craft {
   return {
     name: WITNESS,
-    followers: handlers,
+    followers,
     concurrency: 1024,
     next(host, visited) {
       const isOwed = ({ claim }: Entry): boolean =>

@@ -48,8 +48,9 @@ export class Workforce {
     const witnesses = new Map(
       [...systems].flatMap(([name, { witness }]) => (witness ? [[name, witness] as const] : [])),
     );
-    const names = handlers.map(({ name }) => name);
-    if (witnesses.size > 0) this.employ(witnessCraft(names, { witnesses, identify, policy, now }));
+    // These wake the rest in their turn.
+    const firsts = handlers.filter(({ after }) => after.length === 0).map(({ name }) => name);
+    if (witnesses.size > 0) this.employ(witnessCraft(firsts, { witnesses, identify, policy, now }));
 
     const onError = (error: unknown): void => log.debug({ error: messageOf(error) }, 'a timer was cut short');
     this.coverForMissingHandlers().catch(onError);

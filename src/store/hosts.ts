@@ -13,6 +13,12 @@ import { keys } from './keys.js';
 /** How long a sender's event id is recognised as a duplicate. */
 const SENDER_IDS_FOR = 7 * DAY;
 
+export interface IntakeRules {
+  backlogLimit: number;
+  /** By handler, those whose work on a claim it waits for. */
+  leaders: Record<string, string[]>;
+}
+
 export interface NewClaim {
   claim: Claim;
   name?: string;
@@ -47,7 +53,7 @@ export class Hosts {
   constructor(
     private readonly connection: Connection,
     private readonly now: Clock,
-    private readonly backlogLimit: number,
+    private readonly rules: IntakeRules,
   ) {}
 
   /** Stores one request's claims, all or none. */
@@ -132,13 +138,16 @@ export class Hosts {
   private async appendAll(requests: NewClaim[][]): Promise<(Appended | Error)[]> {
     const replies = await this.connection.run<AppendReply[]>('append', {
       ...commonInput(this.now()),
-      backlog: this.backlogLimit,
+      backlog: this.rules.backlogLimit,
+      leaders: this.rules.leaders,
       senderIdsFor: SENDER_IDS_FOR,
       requests: requests.map((request) => request.map(encodeClaim)),
     });
     return replies.map((reply) => {
       if (reply === 'full') {
-        return new StoreUnavailableError(`the backlog is at its limit of ${this.backlogLimit} open events`);
+        return new StoreUnavailableError(
+          `the backlog is at its limit of ${this.rules.backlogLimit} open events`,
+        );
       }
       const filings = reply[0].map(([id, hosts, duplicate]) => ({ id, hosts, duplicate: duplicate === 1 }));
       return { filings, wakes: decodeWakes(reply[1]) };

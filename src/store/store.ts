@@ -4,15 +4,14 @@ import { Archive } from './archive.js';
 import { Connection, UnfitStoreError } from './connection.js';
 import { Controls } from './controls.js';
 import { Flights } from './flights.js';
-import { Hosts } from './hosts.js';
+import { Hosts, type IntakeRules } from './hosts.js';
 import { admitRedis, type Tolerance } from './inspection.js';
 import { FORMAT_VERSION, keys } from './keys.js';
 import { Locks } from './locks.js';
 
-export interface StoreOptions extends Tolerance {
+export interface StoreOptions extends Tolerance, IntakeRules {
   /** A URL, or the path of a unix socket. */
   address: string;
-  backlogLimit: number;
 }
 
 /** Everything that sexton keeps. Each method throws `StoreUnavailableError` while Redis cannot be used. */
@@ -25,10 +24,10 @@ export class Store {
 
   private constructor(
     private readonly connection: Connection,
-    backlogLimit: number,
+    rules: IntakeRules,
     now: Clock,
   ) {
-    this.hosts = new Hosts(connection, now, backlogLimit);
+    this.hosts = new Hosts(connection, now, rules);
     this.flights = new Flights(connection, now);
     this.controls = new Controls(connection);
     this.locks = new Locks(connection, now);
@@ -38,7 +37,7 @@ export class Store {
   /** Refuses a Redis that is unfit. One that is merely away is waited for in the background. */
   static async open(options: StoreOptions, now: Clock, log: Logger): Promise<Store> {
     const connection = new Connection(options.address, (client) => admitRedis(client, options, log), log);
-    const store = new Store(connection, options.backlogLimit, now);
+    const store = new Store(connection, options, now);
     await connection.firstAttempt();
     await store.assertWritable().catch((error: unknown) => {
       if (!(error instanceof UnfitStoreError)) return;

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { PermanentError } from '../../src/contracts/faults.js';
 import { DAY } from '../../src/model/time.js';
+import { GRACE } from '../../src/store/encoding.js';
 import { gate, startWithNotebooks, throwing } from '../support/notebook.js';
 import { A, created, destroyed } from '../support/world.js';
 
@@ -105,6 +106,7 @@ describe('after', () => {
     const stop = gate();
     first.beforePlan = stop.pass;
     const [death] = await sexton.post(destroyed(A));
+    sexton.advance(GRACE);
     await expect
       .poll(() => sexton.result(death.id, 'second'))
       .toMatchObject({ reason: 'it comes after first' });

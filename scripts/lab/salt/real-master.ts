@@ -64,8 +64,14 @@ export async function startRealSalt(options: RealSaltOptions = {}): Promise<Real
   const bankOf = (id: string): string => join(root, 'cache', 'minions', id);
 
   function cacheOf(id: string): string[] {
-    const files = existsSync(bankOf(id)) ? readdirSync(bankOf(id)) : [];
-    return files.map((file) => file.replace(/\.p$/, '')).sort();
+    try {
+      return readdirSync(bankOf(id))
+        .map((file) => file.replace(/\.p$/, ''))
+        .sort();
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [];
+      throw error;
+    }
   }
 
   function addKey(id: string, state: KeyState, { pub, writtenAt }: KeyOptions = {}): void {

@@ -6,6 +6,8 @@ import { SECOND } from '../../model/time.js';
 import { backoff, pause } from '../../systems/salt/stream/waiting.js';
 
 const BATCH = 500;
+/** The bus gives a burst one event at a time, and each write costs about as much as a batch of them. */
+const GATHER_FOR = 50;
 const CAPACITY = 50_000;
 const LONGEST_PAUSE = 10 * SECOND;
 
@@ -47,11 +49,9 @@ export class Outbox {
 
   async #drain(): Promise<void> {
     const { log, signal, onGap } = this.#options;
-    // Lets the rest of what came in the same read join the first batch.
-    await new Promise(setImmediate);
-
     let failures = 0;
     while (this.#waiting > 0) {
+      if (this.#waiting < BATCH) await pause(GATHER_FOR, signal);
       try {
         await this.#sendBatch();
         failures = 0;

@@ -1,5 +1,5 @@
 -- Stores each request's claims, all of them or none.
--- Input:  now, grace, crowded, retention, backlog, senderIdsFor,
+-- Input:  now, grace, crowded, retention, backlog, senderIdsFor, leaders: by handler, those that it waits for,
 --         requests: lists of {json, name?, waitingRoom?, senderKey?}
 -- Output: for each request, 'full' or {filings, wakes}; a filing is {id, hosts, 1 if it is a duplicate}.
 --         The echo of one of sexton's own removals is not stored, and has no hosts.
@@ -46,6 +46,16 @@ local function fileSighting(host, claim, json)
   redis.call('HSET', record, 't:' .. claim.id, whole(first) .. ' ' .. whole(last) .. ' ' .. whole(active))
 end
 
+-- A handler that must wait for another is woken by that one, when it ends.
+local function isWaiting(handler, claim)
+  for _, leader in ipairs(input.leaders[handler] or {}) do
+    for _, owing in ipairs(claim.handlers) do
+      if owing == leader then return true end
+    end
+  end
+  return false
+end
+
 local function file(host, claim, json, wakes)
   if claim.type == 'node.seen' then return fileSighting(host, claim, json) end
   recall(host, claim)
@@ -54,7 +64,7 @@ local function file(host, claim, json, wakes)
   local statuses = {}
   for _, handler in ipairs(claim.handlers) do
     statuses[handler] = 'pending'
-    owe(handler, host, wakes)
+    owe(handler, host, not isWaiting(handler, claim) and wakes)
   end
   addEvent(host, claim.id, json, statuses)
 end

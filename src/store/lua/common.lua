@@ -146,10 +146,10 @@ local function announce()
   if #noLongerPending > 0 then redis.call('PUBLISH', prefix .. 'settled', table.concat(noLongerPending, ' ')) end
 end
 
--- The caller wakes the host through its queue. This is what wakes it should that job be lost.
+-- The caller wakes the host through its queue, if it passes `wakes`. This is what wakes it otherwise.
 local function owe(handler, host, wakes)
   redis.call('ZADD', key('due', handler), 'LT', whole(input.now + input.grace), host)
-  wakes[#wakes + 1] = handler .. ' ' .. host
+  if wakes then wakes[#wakes + 1] = handler .. ' ' .. host end
 end
 
 -- Adds an event, which outdates every plan that is being made for the host. `statuses` are its handlers' first.

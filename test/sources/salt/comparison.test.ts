@@ -59,7 +59,8 @@ it.each([
 });
 
 it.each([
-  [3, 3, undefined],
+  [2, 3, undefined],
+  [3, 3, '3 of the 3 accepted keys on salt vanished at once'],
   [2, 4, undefined],
   [3, 4, '3 of the 4 accepted keys on salt vanished at once'],
 ])('when %i of %i keys vanish, has the suspicion %s', async (gone, size, suspicion) => {
