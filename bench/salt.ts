@@ -24,11 +24,8 @@ export const salt: Contest = {
   name: 'salt',
   title: `Minions a second off a real master, ${MINIONS.length} destroyed at once, against reactor rules`,
   ours: {
-    'sexton by bus': (folder) =>
-      withSexton(folder, async (fleet, sexton) => {
-        await fleet.destroy(MINIONS);
-        await untilClean(fleet, sexton);
-      }),
+    'sexton by websocket': (folder) => withSexton(folder, destroyOnBus, 'websocket'),
+    'sexton by SSE': (folder) => withSexton(folder, destroyOnBus, 'sse'),
     'sexton by webhook': (folder) =>
       withSexton(folder, async (fleet, sexton) => {
         await postAll(sexton.url, [MINIONS.map((name) => ({ type: 'instance.destroyed', name }))], 1);
@@ -55,11 +52,23 @@ export const saltRestart: Contest = {
   peers: {},
 };
 
-function withSexton(folder: string, work: (fleet: Fleet, sexton: Sexton) => Promise<void>): Promise<number> {
+async function destroyOnBus(fleet: Fleet, sexton: Sexton): Promise<void> {
+  await fleet.destroy(MINIONS);
+  await untilClean(fleet, sexton);
+}
+
+function withSexton(
+  folder: string,
+  work: (fleet: Fleet, sexton: Sexton) => Promise<void>,
+  transport = 'auto',
+): Promise<number> {
   return withDeadFleet(undefined, async (fleet) => {
     const sexton = await startSexton(folder, {
       systems: { salt: fleet.master.settings },
-      sources: { bus: { type: 'salt-bus', system: 'salt' }, ops: { type: 'generic', token: TOKEN } },
+      sources: {
+        bus: { type: 'salt-bus', system: 'salt', transport },
+        ops: { type: 'generic', token: TOKEN },
+      },
       handlers: { key: { type: 'salt-key', system: 'salt' }, cache: { type: 'salt-cache', system: 'salt' } },
     });
     try {

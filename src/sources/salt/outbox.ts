@@ -7,7 +7,7 @@ import { backoff, pause } from '../../systems/salt/stream/waiting.js';
 
 const BATCH = 500;
 /** The bus gives a burst one event at a time, and each write costs about as much as a batch of them. */
-const GATHER_FOR = 50;
+const GATHER_FOR = 25;
 const CAPACITY = 50_000;
 const LONGEST_PAUSE = 10 * SECOND;
 

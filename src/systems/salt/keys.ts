@@ -7,7 +7,7 @@ import type { Runner } from './runner/runner.js';
 import { StockKeys } from './stock/keys.js';
 
 /** Each delete call makes every minion sign in again, so a burst is gathered into as few as can be. */
-const DELETIONS = { size: 2000, concurrency: 1, ...WHOLE_BURST, linger: 250 };
+const DELETIONS = { size: 2000, concurrency: 1, ...WHOLE_BURST, linger: 150 };
 
 /** The master's minion keys, through the runner where there is one. */
 export class Keys {
