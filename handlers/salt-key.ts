@@ -30,7 +30,11 @@ export const saltKey: HandlerType<typeof schema, Salt> = {
     async plan(host: HostView): Promise<Plan<Deletion>> {
       const plans = await Promise.all(
         host.identities.map(async (identity) => {
-          const entries = await salt.keysUnder([identity.spelling]);
+          // A key's age matters only where it may be a successor's.
+          const spellings = [identity.spelling];
+          const entries = await (identity.isShared
+            ? salt.keysUnder(spellings)
+            : salt.fingerprintsUnder(spellings));
           return Promise.all(entries.map((entry) => planEntry(entry, identity, host, salt)));
         }),
       );

@@ -144,6 +144,7 @@ class Attempt {
   private async makePlan(identities: HostView['identities']): Promise<GuardedPlan> {
     const { running, context, policy, now } = this.setting;
     const { duty, holders, claims } = this.task;
+    const firstRead = this.progress.firstRead ?? now();
     const view = {
       name: this.host.name,
       duty,
@@ -152,14 +153,14 @@ class Attempt {
       predatesHolders: Math.min(...holders.map(({ born }) => (born ?? 0) - policy.bootWindow)),
       wasJustWitnessed: this.wasJustWitnessed(),
       journalled: this.progress.journalled ?? [],
-      isOld: isOld(duty, this.progress.firstRead ?? now()),
+      isOld: isOld(duty, firstRead),
     };
     const proposal = await callOut(`${running.name}'s plan`, running.timeout, () =>
       running.handler.plan(view, context),
     );
 
     const { progress } = this;
-    progress.firstRead ??= now();
+    progress.firstRead = firstRead;
     // Turning dry run off replays nothing, not even what was still waiting. Only a release does.
     const arrivedInDryRun =
       !progress.approved && claims.every(({ dryRun }) => dryRun?.includes(running.name));
@@ -167,7 +168,7 @@ class Attempt {
       host: this.host.name,
       task: this.task,
       progress,
-      firstRead: progress.firstRead,
+      firstRead,
       now: now(),
       patience: policy.patience,
       protection: policy.protection,

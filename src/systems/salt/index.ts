@@ -7,6 +7,7 @@ import { parseDuration } from '../../model/time.js';
 import { BaseUrl } from '../http.js';
 import { SaltApi } from './api.js';
 import { Cache } from './cache.js';
+import { exact } from './calls.js';
 import { checkKeyDeletion, checkMaster } from './check.js';
 import type { CacheEntry, KeyEntry } from './entries.js';
 import type { Fingerprints } from './fingerprints.js';
@@ -106,6 +107,11 @@ export class Salt implements System {
   /** The keys of minions whose id is one of these spellings, in any case. */
   keysUnder(spellings: string[]): Promise<KeyEntry[]> {
     return this.#keys.under(spellings);
+  }
+
+  /** The same, and sooner, but with no `acceptedAt`. */
+  async fingerprintsUnder(spellings: string[]): Promise<KeyEntry[]> {
+    return this.#keys.fingerprintsUnder(spellings.map(exact));
   }
 
   /** Every key whose id is safe to work with. */

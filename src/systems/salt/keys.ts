@@ -6,6 +6,8 @@ import { type Queues, WHOLE_BURST } from './queues.js';
 import type { Runner } from './runner/runner.js';
 import { StockKeys } from './stock/keys.js';
 
+const READS = { size: Number.POSITIVE_INFINITY, concurrency: 2, ...WHOLE_BURST };
+
 /** Each delete call makes every minion sign in again, so a burst is gathered into as few as can be. */
 const DELETIONS = { size: 2000, concurrency: 1, ...WHOLE_BURST, linger: 150 };
 
@@ -13,11 +15,17 @@ const DELETIONS = { size: 2000, concurrency: 1, ...WHOLE_BURST, linger: 150 };
 export class Keys {
   readonly #runner: Runner;
   readonly #stock: StockKeys;
+  /** Without times, by the wheel, which answers much sooner than any runner. */
+  readonly fingerprintsUnder: (spellings: string[]) => Promise<KeyEntry[]>;
   readonly #delete: (order: KeyEntry) => Promise<unknown>;
 
   constructor(api: SaltApi, queues: Queues, runner: Runner) {
     this.#runner = runner;
     this.#stock = new StockKeys(api, queues);
+    this.fingerprintsUnder = queues.add(
+      (asked: string[][]) => Promise.all(asked.map(this.#stock.under)),
+      READS,
+    );
     this.#delete = queues.add(async (orders: KeyEntry[]) => {
       const outcomes = await runner.deleteKeys(orders);
       if (outcomes.includes(false)) await this.#stock.delete(orders);

@@ -8,7 +8,7 @@ import type { KeyEntry, Salt } from './index.js';
  */
 export function saltWitness(salt: Salt): Witness {
   async function testifyOn(identity: Identity, { name, reported, forgeable }: Subject): Promise<Testimony> {
-    const entries = await salt.keysUnder([identity.spelling]);
+    const entries = await salt.fingerprintsUnder([identity.spelling]);
     const accepted = entries.filter(({ keys }) => keys.accepted !== undefined);
     if (reported && accepted[0])
       return { answer: 'refuted', reason: `the key of ${accepted[0].id} is still accepted` };

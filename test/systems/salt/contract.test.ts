@@ -181,23 +181,25 @@ describe.each(targets)('the Salt client, against $name with $way', ({ start, run
     expect(master.cacheOf('miner')).toEqual(['data']);
   });
 
-  it.runIf(runner)('tells when a key and each item were written', async () => {
-    await master.addMinion('aged', { writtenAt: LONG_AGO, written: { mine: LONG_AGO + 5000 } });
-    const salt = connect();
-    expect(await salt.keysUnder(['aged'])).toMatchObject([{ acceptedAt: LONG_AGO }]);
-    expect(await salt.cached(['aged'])).toMatchObject([
-      { written: { data: LONG_AGO, mine: LONG_AGO + 5000 } },
-    ]);
-  });
+  if (runner) {
+    it('tells when a key and each item were written', async () => {
+      await master.addMinion('aged', { writtenAt: LONG_AGO, written: { mine: LONG_AGO + 5000 } });
+      const salt = connect();
+      expect(await salt.keysUnder(['aged'])).toMatchObject([{ acceptedAt: LONG_AGO }]);
+      expect(await salt.cached(['aged'])).toMatchObject([
+        { written: { data: LONG_AGO, mine: LONG_AGO + 5000 } },
+      ]);
+    });
 
-  it.runIf(runner)('spares an item that was written again after it was read', async () => {
-    await master.addMinion('busy', { writtenAt: LONG_AGO });
-    const salt = connect();
-    const entries = await salt.cached(['busy']);
-    await master.addMinion('busy', { written: { data: LONG_AGO } });
-    for (const entry of entries) await salt.flush(entry);
-    expect(master.cacheOf('busy')).toEqual(['mine']);
-  });
+    it('spares an item that was written again after it was read', async () => {
+      await master.addMinion('busy', { writtenAt: LONG_AGO });
+      const salt = connect();
+      const entries = await salt.cached(['busy']);
+      await master.addMinion('busy', { written: { data: LONG_AGO } });
+      for (const entry of entries) await salt.flush(entry);
+      expect(master.cacheOf('busy')).toEqual(['mine']);
+    });
+  }
 
   it('knows whether there is a runner that the account may call', async () => {
     expect(await connect().hasRunner()).toBe(runner);
