@@ -20,16 +20,19 @@ clear:
       - tgt: {{ data['name'] }}
 `;
 
+/** Where most of a fleet vanishes at once, sexton holds. These keep the dead to less than that. */
+const BYSTANDERS = MINIONS.map((name) => `bystander-${name}`);
+
 export const salt: Contest = {
   name: 'salt',
   title: `Minions a second off a real master, ${MINIONS.length} destroyed at once, against reactor rules`,
   ours: {
-    'sexton by websocket': (folder) => withSexton(folder, destroyOnBus, 'websocket'),
-    'sexton by SSE': (folder) => withSexton(folder, destroyOnBus, 'sse'),
+    'sexton by websocket': (folder) => withSexton(folder, destroyOnBus, { transport: 'websocket' }),
+    'sexton by SSE': (folder) => withSexton(folder, destroyOnBus, { transport: 'sse' }),
     'sexton by webhook': (folder) =>
-      withSexton(folder, async (fleet, sexton) => {
+      withSexton(folder, async (_fleet, sexton) => {
         await postAll(sexton.url, [MINIONS.map((name) => ({ type: 'instance.destroyed', name }))], 1);
-        await untilClean(fleet, sexton);
+        await untilClean(sexton);
       }),
   },
   peers: { 'cache.flush': () => byReactor(FLUSH_RULE), 'cache.clear_all': () => byReactor(CLEAR_ALL_RULE) },
@@ -38,33 +41,51 @@ export const salt: Contest = {
 /** It has no peer to compare with: it fails unless every minion is cleaned. */
 export const saltRestart: Contest = {
   name: 'salt-restart',
-  title:
-    'The same, with the master killed and restarted once the deaths are in, about a third of the way; none may be missed',
+  title: 'The same, with the master killed and restarted a third of the way in; none may be missed',
   ours: {
-    sexton: (folder) =>
-      withSexton(folder, async (fleet, sexton) => {
-        await fleet.destroy(MINIONS);
-        await untilDeathsAreStored(sexton);
-        await fleet.master.restartMaster();
-        await untilClean(fleet, sexton);
-      }),
+    'during the clean-up': (folder) => withSexton(folder, restartDuringCleanup),
+    'during the events': (folder) =>
+      withSexton(folder, restartDuringEvents, { poll: '10s', bystanders: BYSTANDERS }),
   },
   peers: {},
 };
 
+async function restartDuringCleanup(fleet: Fleet, sexton: Sexton): Promise<void> {
+  await fleet.destroy(MINIONS);
+  await untilDeathsAreStored(sexton);
+  await fleet.master.restartMaster();
+  await untilClean(sexton);
+}
+
+/** salt-cloud goes on removing key files while the bus is away, so two thirds of the deaths have no event. */
+async function restartDuringEvents(fleet: Fleet, sexton: Sexton): Promise<void> {
+  await fleet.destroy(MINIONS.slice(0, MINIONS.length / 3));
+  for (const name of MINIONS) fleet.master.removeKey(name);
+  await fleet.master.restartMaster();
+  await until('every cache to go', async () => fleet.uncleaned().length === 0, 250);
+  await until('the work to end', async () => (await sexton.status()).pending === 0, 100);
+}
+
 async function destroyOnBus(fleet: Fleet, sexton: Sexton): Promise<void> {
   await fleet.destroy(MINIONS);
-  await untilClean(fleet, sexton);
+  await untilClean(sexton);
+}
+
+interface Variant {
+  transport?: string;
+  poll?: string;
+  bystanders?: string[];
 }
 
 function withSexton(
   folder: string,
   work: (fleet: Fleet, sexton: Sexton) => Promise<void>,
-  transport = 'auto',
+  { transport = 'auto', poll = '5m', bystanders = [] }: Variant = {},
 ): Promise<number> {
   return withDeadFleet(undefined, async (fleet) => {
+    for (const name of bystanders) await fleet.master.addMinion(name);
     const sexton = await startSexton(folder, {
-      systems: { salt: fleet.master.settings },
+      systems: { salt: { ...fleet.master.settings, poll } },
       sources: {
         bus: { type: 'salt-bus', system: 'salt', transport },
         ops: { type: 'generic', token: TOKEN },
@@ -73,7 +94,9 @@ function withSexton(
     });
     try {
       await until('the fleet to be learned', () => hasEvent(sexton, 'node.seen'));
-      return await rateOf(() => work(fleet, sexton));
+      const rate = await rateOf(() => work(fleet, sexton));
+      assertClean(fleet, bystanders);
+      return rate;
     } finally {
       await sexton.stop();
     }
@@ -91,12 +114,18 @@ function untilDeathsAreStored(sexton: Sexton): Promise<void> {
   return until('the last death to be stored', () => hasEvent(sexton, 'instance.destroyed'), 250);
 }
 
-async function untilClean(fleet: Fleet, sexton: Sexton): Promise<void> {
+async function untilClean(sexton: Sexton): Promise<void> {
   await untilDeathsAreStored(sexton);
   await until('the work to end', async () => (await sexton.status()).pending === 0, 100);
+}
+
+/** Off the clock, as no peer is checked for as much. */
+function assertClean(fleet: Fleet, bystanders: string[]): void {
   const withKey = MINIONS.filter((name) => Object.keys(fleet.master.keysOf(name)).length > 0);
   const missed = new Set([...withKey, ...fleet.uncleaned()]);
   if (missed.size > 0) throw new Error(`sexton missed ${missed.size} minions`);
+  const harmed = bystanders.filter((name) => fleet.master.cacheOf(name).length < 2);
+  if (harmed.length > 0) throw new Error(`sexton removed the cache of ${harmed.length} other minions`);
 }
 
 function byReactor(rule: string): Promise<number> {
