@@ -37,10 +37,12 @@ export interface Change extends Note {
   addresses: string[];
   /** Other hosts that it touches, for `protect`. */
   names?: string[];
-  /** The spelling under which the system will report this removal, so that its echo is known for one. */
+  /** How the system will report this removal, so that its echo is known for one: the spelling, then any `part`. */
   echo?: string;
   /** What is there now, for the journal. */
   old: Json;
+  /** More that a restore needs. It is journalled too, but may hold secrets, and so is never shown. */
+  sealed?: Json;
 }
 
 /** With no changes and none of the reasons below, a plan says that the system is as it should be. */

@@ -14,6 +14,8 @@ export interface Delivery {
   headers: IncomingHttpHeaders;
   /** Reads the raw body. A source that can refuse on headers alone does so first. */
   body(): Promise<Buffer>;
+  /** For a sender that must not be refused: a body over `largest` bytes, or a compressed one, is drained and not kept. */
+  bodyIfWithin(largest: number): Promise<Buffer | undefined>;
   now: number;
 }
 
@@ -25,6 +27,7 @@ export interface Received {
 
 /** What a system had under one spelling when it was last read in full. */
 export interface Listed {
+  /** Empty if it had none. */
   mark: string;
   time: number;
 }
@@ -41,6 +44,8 @@ export interface Sink {
 export interface Source {
   /** Takes a webhook. Throws `UnauthorizedError` or `InputError`; then nothing of the request is stored. */
   receive?(delivery: Delivery): Promise<Received>;
+  /** Answers a GET with 200, unless it throws. It must not need Redis. */
+  ping?(delivery: Delivery): void;
   /** Translates a body that an operator vouches for. */
   read?(body: Buffer, now: number): Received | Promise<Received>;
   /**
@@ -60,6 +65,8 @@ export interface SourceType<
   schema: Schema;
   /** The types that its `system` setting may name. A source with none has no such setting. */
   systems?: string[];
+  /** One of those systems that has `poll` set, and no source, gets one of this type with no other setting. */
+  isImpliedByPoll?: boolean;
   /** Whether a new machine under a name shows the old one to be gone, unless the config says otherwise. */
   uniqueNames: boolean;
   /** What is wrong with settings that each fit the schema. */

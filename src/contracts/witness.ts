@@ -9,6 +9,8 @@ export interface Subject {
   identities: Identity[];
   /** The death is the witness's own report that it has dropped the machine. */
   reported: boolean;
+  /** The `part` of that report. */
+  part?: string;
   /** Anyone may have made the death up, along with any sighting that links this host to another name. */
   forgeable: boolean;
 }

@@ -206,7 +206,7 @@ class Attempt {
       time: now(),
       handler: running.name,
       events: claims.map(({ id }) => id),
-      changes: fresh.map(({ key, summary, old }) => ({ key, summary, old })),
+      changes: fresh.map(({ key, summary, old, sealed }) => ({ key, summary, old, sealed })),
     };
     const arrived = Math.min(...claims.map((claim) => claim.arrived));
     const spellings = plan.changes.flatMap(({ echo }) => echo ?? []);

@@ -120,7 +120,9 @@ export class Reports {
   }
 
   async journal(name: string): Promise<Timed<JournalEntry>[]> {
-    return (await this.store.hosts.journal(name)).map(timed);
+    return (await this.store.hosts.journal(name)).map(({ changes, ...entry }) =>
+      timed({ ...entry, changes: changes.map(({ key, summary, old }) => ({ key, summary, old })) }),
+    );
   }
 
   async history(): Promise<Timed<Operation>[]> {

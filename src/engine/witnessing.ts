@@ -97,6 +97,7 @@ class Hearing {
     const { host, claim } = this;
     const { witnesses, identify } = this.courtroom;
     const forgeable = claim.forgeable === true;
+    const part = claim.report?.part;
     const holders = ledger.holders.filter((holder) => holder !== life);
     const asking = (claim.confirmWith ?? []).map(async (system, index): Promise<Testimony> => {
       const identities = await identify({ system, host, ledger, lives: [life], holders, claim });
@@ -104,7 +105,7 @@ class Hearing {
       const { answer, reason } = await callOut(`the witness ${system}`, DEADLINE, async () => {
         const witness = witnesses.get(system);
         if (!witness) throw new PermanentError(`the witness ${system} is no longer configured`);
-        return witness.testify({ name: host.name, machine: life, identities, reported, forgeable });
+        return witness.testify({ name: host.name, machine: life, identities, reported, part, forgeable });
       });
       const canOnlyObject = forgeable && index > 0 && answer === 'absent';
       return { answer: canOnlyObject ? 'unknown' : answer, reason: `${system} says that ${reason}` };

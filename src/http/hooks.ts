@@ -1,9 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Delivery } from '../contracts/source.js';
 import type { Acknowledgement } from '../engine/intake.js';
 import { quote } from '../model/errors.js';
 import { type Backend, settled } from './backend.js';
 import { NotFoundError, sendJson } from './errors.js';
-import { readBody, waitOf } from './request.js';
+import { readBody, readBodyIfWithin, waitOf } from './request.js';
 
 export interface HookAnswer {
   events: Acknowledgement[];
@@ -13,8 +14,8 @@ export interface HookAnswer {
 const HOOK_PATH = /^\/hooks\/([^/?]+)\/?(?:\?|$)/;
 
 /** The name of the source that a request is for, if it is a hook. */
-export function hookIn({ method, url = '' }: IncomingMessage): string | undefined {
-  return method === 'POST' ? HOOK_PATH.exec(url)?.[1] : undefined;
+export function hookIn({ url = '' }: IncomingMessage): string | undefined {
+  return HOOK_PATH.exec(url)?.[1];
 }
 
 /** Verify, translate, store, and only then answer. */
@@ -26,7 +27,19 @@ export async function receiveHook(
 ): Promise<void> {
   const origin = backend.sources.get(name);
   if (!origin?.source.receive) throw new NotFoundError(`there is no webhook source named ${quote(name)}`);
-  const delivery = { headers: request.headers, body: () => readBody(request), now: backend.now() };
+  const delivery: Delivery = {
+    headers: request.headers,
+    body: () => readBody(request),
+    bodyIfWithin: (largest) => readBodyIfWithin(request, largest),
+    now: backend.now(),
+  };
+  if (request.method === 'GET' && origin.source.ping) {
+    origin.source.ping(delivery);
+    return sendJson(response, 200, { status: 'ok' });
+  }
+  if (request.method !== 'POST')
+    throw new NotFoundError(`there is no route ${request.method} /hooks/${name}; events go by POST`);
+
   const { announcements, ignored } = await origin.source.receive(delivery);
   const wait = waitOf(request);
 

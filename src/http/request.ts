@@ -24,10 +24,28 @@ export function readBody(request: IncomingMessage): Promise<Buffer> {
       else chunks.push(chunk);
     });
     request.on('end', () => resolve(Buffer.concat(chunks)));
-    request.on('error', (error) =>
-      reject(new InputError(`the body did not arrive whole: ${messageOf(error)}`)),
-    );
+    request.on('error', (error) => reject(cutShort(error)));
   });
+}
+
+/** Reads to the end, in constant memory if the body is larger than `largest` or compressed. Then it gives nothing. */
+export function readBodyIfWithin(request: IncomingMessage, largest: number): Promise<Buffer | undefined> {
+  const { 'content-length': length, 'content-encoding': encoding = 'identity' } = request.headers;
+  let chunks: Buffer[] | undefined = Number(length) > largest || encoding !== 'identity' ? undefined : [];
+  let size = 0;
+  return new Promise((resolve, reject) => {
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > largest) chunks = undefined;
+      chunks?.push(chunk);
+    });
+    request.on('end', () => resolve(chunks && Buffer.concat(chunks)));
+    request.on('error', (error) => reject(cutShort(error)));
+  });
+}
+
+function cutShort(error: Error): InputError {
+  return new InputError(`the body did not arrive whole: ${messageOf(error)}`);
 }
 
 function queryOf({ url = '' }: IncomingMessage): URLSearchParams {

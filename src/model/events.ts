@@ -38,6 +38,8 @@ export interface Announcement {
 export interface Report {
   /** The system's name for the machine, exactly as it spells it. */
   spelling: string;
+  /** What went, where that is not the entry in the system's list but something beside it, like a Chef client. */
+  part?: string;
   /** What it knows the machine by, such as a key's fingerprint. */
   mark?: string;
   /** The mark was only offered, like a key that is pending or denied. */

@@ -22,6 +22,8 @@ export interface Identity {
   wasKnown: boolean;
   /** The system has never been seen to have any machine under this name. */
   isUnseen: boolean;
+  /** Since these machines were last seen, something that did not show itself to be them was active under this name. */
+  hasNewcomer: boolean;
 }
 
 /** A system that reports a drop this shortly before its death was taking part in that death. */
@@ -59,8 +61,8 @@ export function identitiesIn(inquiry: Inquiry): Identity[] {
   const bearsId = ({ instanceId }: Claim): boolean => instanceId !== undefined && ids.includes(instanceId);
   const seenHere = lives
     .flatMap(({ sightings }) => sightings)
-    .filter((sighting) => isMarked(sighting, system));
-  const seenElsewhere = aliases.flatMap((alias) => markedIn(alias, system).filter(bearsId));
+    .filter((sighting) => isBorneOut(sighting, system));
+  const seenElsewhere = aliases.flatMap((alias) => borneOutIn(alias, system).filter(bearsId));
 
   const reported = claim.system === system ? spellingOf(claim) : undefined;
   const seen = [...seenHere, ...seenElsewhere].flatMap((sighting) => spellingOf(sighting) ?? []);
@@ -69,7 +71,7 @@ export function identitiesIn(inquiry: Inquiry): Identity[] {
 
   return spellings.map((spelling) => {
     const isUnder = (sighting: Claim): boolean => spellingOf(sighting) === spelling;
-    const alias = aliases.find((record) => markedIn(record, system).some(isUnder));
+    const alias = aliases.find((record) => borneOutIn(record, system).some(isUnder));
     return alias
       ? identityElsewhere(spelling, seenElsewhere.filter(isUnder), alias, inquiry)
       : identityHere(spelling, seenHere.filter(isUnder), inquiry);
@@ -89,7 +91,7 @@ function identityHere(spelling: string, own: Claim[], inquiry: Inquiry): Identit
   const marks = marksOf(firm.length > 0 ? firm : own);
   const isAnothers = (sighting: Claim): boolean =>
     !marks.includes(sighting.report?.mark ?? '') && (own.includes(sighting) || !ofTheDead.has(sighting));
-  const underSpelling = markedIn(host, system).filter((sighting) => spellingOf(sighting) === spelling);
+  const underSpelling = borneOutIn(host, system).filter((sighting) => spellingOf(sighting) === spelling);
   const others = underSpelling.filter((sighting) => isReused(sighting) || isAnothers(sighting));
   return {
     spelling,
@@ -99,6 +101,7 @@ function identityHere(spelling: string, own: Claim[], inquiry: Inquiry): Identit
     isShared: holders.length > 0,
     wasKnown: wasKnownBy(own, host, inquiry),
     isUnseen: underSpelling.every(({ report }) => report?.tentative),
+    hasNewcomer: hasNewcomer(spelling, own, host, inquiry),
   };
 }
 
@@ -107,7 +110,7 @@ function identityElsewhere(spelling: string, own: Claim[], alias: HostRecord, in
   const marks = marksOf(own);
   const isAnothers = ({ instanceId, report }: Claim): boolean =>
     instanceId === undefined ? !marks.includes(report?.mark ?? '') : !ids.includes(instanceId);
-  const others = markedIn(alias, inquiry.system).filter(
+  const others = borneOutIn(alias, inquiry.system).filter(
     (other) => spellingOf(other) === spelling && isAnothers(other),
   );
   const hasOwnHolder = fold(alias.events).holders.some(
@@ -121,7 +124,27 @@ function identityElsewhere(spelling: string, own: Claim[], alias: HostRecord, in
     isShared: hasOwnHolder,
     wasKnown: wasKnownBy(own, alias, inquiry),
     isUnseen: false,
+    hasNewcomer: hasNewcomer(spelling, own, alias, inquiry),
   };
+}
+
+function hasNewcomer(spelling: string, own: Claim[], host: HostRecord, inquiry: Inquiry): boolean {
+  const { system, claim, holders } = inquiry;
+  const identified = own.filter(({ instanceId, report }) => (instanceId ?? report?.mark) !== undefined);
+  const isTheirs = ({ instanceId, report }: Claim): boolean =>
+    identified.some((theirs) =>
+      instanceId === undefined || theirs.instanceId === undefined
+        ? report?.mark !== undefined && report.mark === theirs.report?.mark
+        : instanceId === theirs.instanceId,
+    );
+  const since =
+    identified.length > 0
+      ? Math.max(...identified.map(({ time, lastSeen = time }) => lastSeen))
+      : Math.min(claim.time, ...holders.map(({ born }) => born ?? claim.time));
+  return host.events
+    .filter(isClaim)
+    .filter((other) => other.system === system && spellingOf(other) === spelling)
+    .some((other) => (other.activeAt ?? 0) > since && !isTheirs(other));
 }
 
 /** A minion whose key was deleted long ago cannot answer, however well it runs. */
@@ -138,12 +161,14 @@ function wasKnownBy(sightings: Claim[], host: HostRecord, { system, claim }: Inq
     .some((drop) => drop.time >= lastSeen && drop.time < claim.time - (drop.report ? DROP_BEFORE_DEATH : 0));
 }
 
-function markedIn(host: HostRecord, system: string): Claim[] {
-  return host.events.filter(isClaim).filter((claim) => isMarked(claim, system));
+function borneOutIn(host: HostRecord, system: string): Claim[] {
+  return host.events.filter(isClaim).filter((claim) => isBorneOut(claim, system));
 }
 
-function isMarked(claim: Claim, system: string): boolean {
-  return claim.type === 'node.seen' && claim.system === system && claim.report?.mark !== undefined;
+/** A bare name is something that anyone may have said. */
+function isBorneOut({ type, system, instanceId, report }: Claim, wanted: string): boolean {
+  if (type !== 'node.seen' || system !== wanted || report === undefined) return false;
+  return (report.mark ?? instanceId ?? report.complete) !== undefined;
 }
 
 function spellingOf(claim: Claim): string | undefined {

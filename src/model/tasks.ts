@@ -1,8 +1,9 @@
-import { type Claim, type Decision, isClaim, isDecision, meaningOf, WITNESS } from './events.js';
+import { type Claim, type Decision, isClaim, isDecision, meaningOf, OPERATOR, WITNESS } from './events.js';
 import { type HostRecord, receiptsOf, resultOf, settlementOf } from './host.js';
 import { confirmationOf, type Entry, fold, type Ledger, type Reading } from './ledger/fold.js';
 import { deathsOf, type Life, type Machine } from './ledger/machine.js';
 import { bareResult, isOpen, type Result, type Status } from './results.js';
+import { HOUR } from './time.js';
 
 /** One thing that a handler owes a host. */
 export type Duty =
@@ -23,8 +24,14 @@ export type Duty =
       time: number;
       /** The system said so itself. That is void while it still has the machine. */
       reported?: boolean;
+      /** Only the machine's key is meant, not what the system knows about it. */
+      isRevocation?: boolean;
+      /** An operator named this very handler. */
+      isCommanded?: boolean;
       /** A survey found this one entry stale, and nothing else is meant. */
       entry?: string;
+      /** That entry was removed a short while ago, and has come back. */
+      recurs?: boolean;
     };
 
 export interface Task {
@@ -159,9 +166,7 @@ function taskFor(
 
   if (first.kind === 'drop') {
     const others = ledger.holders.filter((life) => !first.lives.includes(life));
-    const { time, entry, report } = first.claim;
-    const reported = report !== undefined && entry === undefined;
-    return task({ kind: 'drop', machines: first.lives, time, reported, entry }, [], others);
+    return task(dropFor(host, first, handler.name), [], others);
   }
 
   // If that death is discarded, this birth has work to do after all.
@@ -189,6 +194,31 @@ function taskFor(
     return task({ kind: 'retirement', machines: unsettled, time, isPresumed }, unsettled);
   }
   return { claims, result: nothingOwed(host, first, handler.name) };
+}
+
+function dropFor(host: HostRecord, { claim, lives }: Entry, handler: string): Duty {
+  const { type, source, time, entry, report } = claim;
+  return {
+    kind: 'drop',
+    machines: lives,
+    time,
+    reported: report !== undefined && entry === undefined,
+    isRevocation: type === 'key.revoked',
+    isCommanded: source === OPERATOR,
+    entry,
+    recurs: entry !== undefined && wasJustRemoved(host, claim, handler),
+  };
+}
+
+/** A machine that the system has shown since then explains the entry by itself. */
+function wasJustRemoved(host: HostRecord, { entry, system, time }: Claim, handler: string): boolean {
+  const claims = host.events.filter(isClaim);
+  const sightings = claims.filter((claim) => claim.type === 'node.seen' && claim.system === system);
+  const since = Math.max(time - HOUR, ...sightings.map(({ lastSeen = 0 }) => lastSeen));
+  return claims
+    .filter(({ arrived }) => arrived > since)
+    .map((claim) => resultOf(host, claim, handler))
+    .some(({ status, changes }) => status === 'done' && changes.some(({ key }) => key === entry));
 }
 
 /** A handler that was added after a machine's end owes nothing for it. */

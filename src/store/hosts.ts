@@ -43,7 +43,7 @@ export interface JournalEntry {
   time: number;
   handler: string;
   events: string[];
-  changes: (Note & { old: Json })[];
+  changes: (Note & { old: Json; sealed?: Json })[];
 }
 
 type AppendReply = 'full' | [filings: [id: string, hosts: string[], duplicate: number][], wakes: string[]];
@@ -98,6 +98,14 @@ export class Hosts {
         return [spelling, { mark, time: Number(time) }];
       }),
     );
+  }
+
+  /** A system's spellings with when it was first seen to have each, in that order, from `since` on. */
+  async addedSince(system: string, since: number, skip: number, most: number): Promise<[string, number][]> {
+    const flat = await this.connection.use((redis) =>
+      redis.zrangebyscore(keys.added(system), since, '+inf', 'WITHSCORES', 'LIMIT', skip, most),
+    );
+    return toEntries(flat).map(([spelling, time]) => [spelling, Number(time)]);
   }
 
   /** The hosts that each event is filed under. */

@@ -17,6 +17,7 @@ export const keys = {
   stuck: (status: string): string => `${PREFIX}stuck:${status}`,
   sighted: (instanceId: string): string => `${PREFIX}sighted:${instanceId}`,
   roster: (system: string): string => `${PREFIX}roster:${system}`,
+  added: (system: string): string => `${PREFIX}added:${system}`,
   journal: (host: string): string => `${PREFIX}journal:${host}`,
   due: (handler: string): string => `${PREFIX}due:${handler}`,
 };

@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
+import { backoff, pause } from '../../async/waiting.js';
 import type { Sink } from '../../contracts/source.js';
 import { messageOf } from '../../model/errors.js';
 import type { Announcement } from '../../model/events.js';
 import { SECOND } from '../../model/time.js';
-import { backoff, pause } from '../../systems/salt/stream/waiting.js';
 
 const BATCH = 500;
 /** The bus gives a burst one event at a time, and each write costs about as much as a batch of them. */

@@ -1,7 +1,7 @@
+import { backoff, pause, unlessAborted } from '../../async/waiting.js';
 import type { Sink } from '../../contracts/source.js';
 import { messageOf } from '../../model/errors.js';
 import { SECOND } from '../../model/time.js';
-import { backoff, pause, unlessAborted } from '../../systems/salt/stream/waiting.js';
 import { compareKeys, type Master } from './comparison.js';
 
 /** However often gaps come, the master gets this long between two listings of its keys. */

@@ -118,16 +118,20 @@ local function isRemoval(claim)
 end
 
 local function updateRoster(claim)
-  local roster, report = key('roster', claim.system), claim.report
+  local roster, added, report = key('roster', claim.system), key('added', claim.system), claim.report
+  if report.part or claim.type == 'entry.stale' then return end
   if isRemoval(claim) then
     redis.call('HDEL', roster, report.spelling)
-  elseif report.complete and report.mark then
-    redis.call('HSET', roster, report.spelling, report.mark .. ' ' .. whole(claim.arrived))
+    redis.call('ZREM', added, report.spelling)
+    return
   end
+  if report.complete then redis.call('HSET', roster, report.spelling, (report.mark or '') .. ' ' .. whole(claim.arrived)) end
+  if not report.tentative then redis.call('ZADD', added, 'NX', whole(claim.arrived), report.spelling) end
 end
 
 local function isEcho(claim)
-  local echoes = key('echo', claim.system .. ':' .. claim.report.spelling)
+  local report = claim.report
+  local echoes = key('echo', claim.system .. ':' .. report.spelling .. (report.part and ' ' .. report.part or ''))
   if not isRemoval(claim) or redis.call('EXISTS', echoes) == 0 then return false end
   if redis.call('DECR', echoes) == 0 then redis.call('DEL', echoes) end
   return true

@@ -60,6 +60,7 @@ local function expectEchoes(echoes)
     redis.call('INCR', count)
     redis.call('PEXPIRE', count, echoes.within)
     redis.call('HDEL', key('roster', echoes.system), spelling)
+    redis.call('ZREM', key('added', echoes.system), spelling)
   end
 end
 

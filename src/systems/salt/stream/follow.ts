@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
+import { backoff, pause } from '../../../async/waiting.js';
 import { messageOf } from '../../../model/errors.js';
 import { SECOND } from '../../../model/time.js';
 import type { SaltApi } from '../api.js';
 import { SilenceError } from './heartbeat.js';
 import { Stream, type StreamSettings, type Subscriber, transportsOf } from './stream.js';
 import type { Transport } from './transports.js';
-import { backoff, pause } from './waiting.js';
 
 const LONGEST_PAUSE = 30 * SECOND;
 

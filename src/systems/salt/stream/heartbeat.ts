@@ -1,8 +1,8 @@
+import { pause, unlessAborted } from '../../../async/waiting.js';
 import { SECOND } from '../../../model/time.js';
 import type { SaltApi } from '../api.js';
 import { finger } from '../calls.js';
 import { asMapping, unexpected } from '../values.js';
-import { pause, unlessAborted } from './waiting.js';
 
 export const WHEEL_TAG = 'salt/wheel/';
 

@@ -1,9 +1,9 @@
 import { withDeadline } from '../../../async/deadline.js';
+import { unlessAborted } from '../../../async/waiting.js';
 import type { SaltApi } from '../api.js';
 import { type BusEvent, eventIn, isEventFrame } from './events.js';
 import { Heartbeat, WHEEL_TAG } from './heartbeat.js';
 import { connectBy, HandshakeError, type Transport } from './transports.js';
-import { unlessAborted } from './waiting.js';
 
 export interface StreamSettings {
   transport: Transport | 'auto';
