@@ -4,7 +4,8 @@ import type { Change, Entry, HandlerType, HostView, Identity, Note, Plan } from 
 import { Period, Section } from '../src/contracts/settings.js';
 import { formatDuration, parseDuration, SECOND } from '../src/model/time.js';
 import type { CacheEntry, KeyEntry, Salt } from '../src/systems/salt/index.js';
-import { grainsTie, isAnothersKey, mergePlans, mineTie, stillAnswers } from './salt-evidence.js';
+import { mergePlans } from './plans.js';
+import { grainsTie, isAnothersKey, mineTie, stillAnswers } from './salt-evidence.js';
 
 interface Flush extends Change {
   entry: CacheEntry;

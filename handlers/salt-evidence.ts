@@ -1,4 +1,4 @@
-import type { Change, HostView, Identity, Machine, Plan } from '../src/contracts/handler.js';
+import type { HostView, Identity, Machine } from '../src/contracts/handler.js';
 import { shareAny } from '../src/model/addresses.js';
 import { allAddressesOf } from '../src/model/ledger/machine.js';
 import type { KeyEntry, Salt } from '../src/systems/salt/index.js';
@@ -61,15 +61,4 @@ export async function mineTie(id: string, { duty, holders }: HostView, salt: Sal
 
 function mayBeHolders(addresses: string[], holders: Machine[]): boolean {
   return holders.some((holder) => holder.addresses.length === 0 || shareAny(holder.addresses, addresses));
-}
-
-/** One machine may be several minions, and what stops the work on one stops it on all. */
-export function mergePlans<C extends Change>(plans: Plan<C>[]): Plan<C> {
-  return {
-    changes: plans.flatMap(({ changes }) => changes),
-    left: plans.flatMap(({ left = [] }) => left),
-    hold: plans.find(({ hold }) => hold)?.hold,
-    alive: plans.find(({ alive }) => alive)?.alive,
-    skip: plans.find(({ skip }) => skip)?.skip,
-  };
 }

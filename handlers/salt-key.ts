@@ -2,7 +2,8 @@ import type { Change, HandlerType, HostView, Identity, Note, Plan } from '../src
 import { Section } from '../src/contracts/settings.js';
 import { SECOND } from '../src/model/time.js';
 import type { KeyEntry, KeyState, Salt } from '../src/systems/salt/index.js';
-import { grainsTie, isAnothersKey, mergePlans, stillAnswers } from './salt-evidence.js';
+import { mergePlans } from './plans.js';
+import { grainsTie, isAnothersKey, stillAnswers } from './salt-evidence.js';
 
 interface Key {
   id: string;

@@ -22,6 +22,7 @@ import type { Operation } from '../store/controls.js';
 import type { Brake } from '../store/flights.js';
 import type { JournalEntry } from '../store/hosts.js';
 import type { Store } from '../store/store.js';
+import { type Additions, type AdditionsQuery, listAdditions } from './additions.js';
 import { type HandlerProfile, whyUnhandled } from './handlers.js';
 
 export interface EventSummary {
@@ -123,6 +124,10 @@ export class Reports {
     return (await this.store.hosts.journal(name)).map(({ changes, ...entry }) =>
       timed({ ...entry, changes: changes.map(({ key, summary, old }) => ({ key, summary, old })) }),
     );
+  }
+
+  additions(query: AdditionsQuery, domain: string | undefined): Promise<Additions> {
+    return listAdditions(this.store.hosts, query, domain);
   }
 
   async history(): Promise<Timed<Operation>[]> {

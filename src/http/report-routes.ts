@@ -1,9 +1,11 @@
 import { Router } from 'express';
+import { parseCursor } from '../engine/additions.js';
 import { InputError, quote } from '../model/errors.js';
 import { OPEN_STATUSES, type OpenStatus } from '../model/results.js';
+import { parseSince } from '../model/time.js';
 import { type Backend, hostIn, settled } from './backend.js';
 import { NotFoundError, sendJson } from './errors.js';
-import { parameter, waitOf } from './request.js';
+import { allowOnly, parameter, waitOf } from './request.js';
 
 const HOSTS_A_PAGE = 1000;
 
@@ -36,6 +38,15 @@ export function reportRoutes(backend: Backend): Router {
     sendJson(response, 200, latest);
   });
 
+  router.get('/hosts', async (request, response) => {
+    allowOnly(request, ['system', 'since', 'limit', 'after']);
+    const system = parseSystem(backend, parameter(request, 'system', String));
+    const since = parameter(request, 'since', (text) => parseSince(text, backend.now())) ?? 0;
+    const after = parameter(request, 'after', parseCursor) ?? { time: since, spelling: '' };
+    const limit = parameter(request, 'limit', parseLimit) ?? HOSTS_A_PAGE;
+    sendJson(response, 200, await reports.additions({ system, after, limit }, backend.domain));
+  });
+
   router.get('/hosts/:name', async (request, response) => {
     const name = hostIn(backend, request);
     const host = await reports.host(name);
@@ -48,6 +59,12 @@ export function reportRoutes(backend: Backend): Router {
   });
 
   return router;
+}
+
+function parseSystem({ systems }: Backend, name: string | undefined): string {
+  if (name !== undefined && systems.has(name)) return name;
+  const problem = name === undefined ? 'it is missing' : `there is none named ${quote(name)}`;
+  throw new InputError(`system: ${problem} (configured: ${[...systems.keys()].join(', ') || 'none'})`);
 }
 
 function parseStatuses(text: string): OpenStatus[] {

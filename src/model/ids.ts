@@ -27,3 +27,13 @@ export function sightingId({ name, system, instanceId, addresses, report }: Anno
   ];
   return `s${hash('sha256', JSON.stringify(row)).slice(0, 23)}`;
 }
+
+const ID_SHAPES = [/^i-/, /^\d+$/, /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i, /^\//];
+
+/**
+ * Whether two instance ids look as if one platform gave them. Only then does their difference show two machines:
+ * a site's own `vm-12` may well be EC2's `i-0abc`.
+ */
+export function areComparableIds(some: string, other: string): boolean {
+  return ID_SHAPES.every((shape) => shape.test(some) === shape.test(other));
+}

@@ -56,6 +56,16 @@ export function parseTime(value: string | number): number {
   return time;
 }
 
+/** Reads a time, a day from its start in UTC, or how long ago, such as `2h`. */
+export function parseSince(value: string, now: number): number {
+  const text = value.trim();
+  if (/^[\d.]+\s*(ms|[smhd])/i.test(text)) return now - parseDuration(text);
+  // An offset's "+" that was not escaped in a URL arrives as a space.
+  return parseTime(
+    text.replace(/^(\d{4}-\d\d-\d\d)$/, '$1T00:00').replace(/(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$/, '$1+$2'),
+  );
+}
+
 function fromEpoch(number: number): number {
   return Math.round(number < SMALLEST_MILLISECONDS ? number * SECOND : number);
 }

@@ -46,6 +46,11 @@ export interface JournalEntry {
   changes: (Note & { old: Json; sealed?: Json })[];
 }
 
+export interface Added {
+  spelling: string;
+  time: number;
+}
+
 type AppendReply = 'full' | [filings: [id: string, hosts: string[], duplicate: number][], wakes: string[]];
 
 /** The ledger in Redis. Concurrent calls of one kind share a round trip, and so an fsync. */
@@ -100,12 +105,18 @@ export class Hosts {
     );
   }
 
-  /** A system's spellings with when it was first seen to have each, in that order, from `since` on. */
-  async addedSince(system: string, since: number, skip: number, most: number): Promise<[string, number][]> {
-    const flat = await this.connection.use((redis) =>
-      redis.zrangebyscore(keys.added(system), since, '+inf', 'WITHSCORES', 'LIMIT', skip, most),
-    );
-    return toEntries(flat).map(([spelling, time]) => [spelling, Number(time)]);
+  /** A system's spellings, in order of when each was first seen and then of spelling. */
+  async addedAfter(system: string, after: Added, most: number): Promise<Added[]> {
+    const found: Added[] = [];
+    for (let skip = 0; found.length < most; skip += most) {
+      const flat = await this.connection.use((redis) =>
+        redis.zrangebyscore(keys.added(system), after.time, '+inf', 'WITHSCORES', 'LIMIT', skip, most),
+      );
+      const entries = toEntries(flat).map(([spelling, time]) => ({ spelling, time: Number(time) }));
+      found.push(...entries.filter(({ spelling, time }) => time > after.time || spelling > after.spelling));
+      if (entries.length < most) break;
+    }
+    return found.slice(0, most);
   }
 
   /** The hosts that each event is filed under. */
