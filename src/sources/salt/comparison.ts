@@ -2,16 +2,11 @@ import type { Logger } from 'pino';
 import type { Listed, Sink } from '../../contracts/source.js';
 import { messageOf } from '../../model/errors.js';
 import type { Announcement } from '../../model/events.js';
-import { DAY } from '../../model/time.js';
 import type { Salt } from '../../systems/salt/index.js';
+import { isOutdated, vanishedFrom } from '../roster.js';
 import { type Minion, minionOf, revocation, sighting } from './announcements.js';
 import type { Reading } from './settings.js';
 import { GRAINS_AT_ONCE, type Sightings } from './sightings.js';
-
-const READ_AGAIN_AFTER = 30 * DAY;
-
-/** In a smaller fleet, losing most of it is an ordinary day. */
-const SMALLEST_SUSPECT_FLEET = 4;
 
 /** One master, as one source sees it. */
 export interface Master {
@@ -60,19 +55,14 @@ function revocations(
   accepted: Map<string, AcceptedKey>,
   reading: Reading,
 ): Announcement[] {
-  const gone = [...roster].filter(([id]) => !accepted.has(id));
-  const isMost = roster.size >= SMALLEST_SUSPECT_FLEET && gone.length > roster.size / 2;
-  const isSuspect = isMost || (roster.size > 1 && accepted.size === 0);
-  const suspicion = `${gone.length} of the ${roster.size} accepted keys on ${reading.system} vanished at once`;
-
-  return gone.flatMap(([id, { mark }]) => {
-    const minion = minionOf(id, reading);
-    return minion ? [revocation(minion, reading, isSuspect ? { mark, suspicion } : { mark })] : [];
+  return vanishedFrom(roster, accepted, `accepted keys on ${reading.system}`).flatMap((report) => {
+    const minion = minionOf(report.spelling, reading);
+    return minion ? [revocation(minion, reading, report)] : [];
   });
 }
 
 function needsReading({ mark }: AcceptedKey, listed: Listed | undefined): boolean {
-  return listed?.mark !== mark || Date.now() - listed.time > READ_AGAIN_AFTER;
+  return listed?.mark !== mark || isOutdated(listed, Date.now());
 }
 
 /** A minion that cannot be read stays out of the roster, and so is tried again. It holds up no other. */

@@ -1,0 +1,34 @@
+import type { Listed } from '../contracts/source.js';
+import type { Report } from '../model/events.js';
+import { DAY } from '../model/time.js';
+
+const READ_AGAIN_AFTER = 30 * DAY;
+
+/** In a smaller fleet, losing most of it is an ordinary day. */
+const SMALLEST_SUSPECT_FLEET = 4;
+
+/**
+ * A report for each entry of the roster that the system no longer lists. `entries` names them for an operator,
+ * as in "nodes on chef". Read the roster first: the other way round, one that joined in between would seem gone.
+ */
+export function vanishedFrom(
+  roster: Map<string, Listed>,
+  present: Pick<ReadonlySet<string>, 'has' | 'size'>,
+  entries: string,
+): Report[] {
+  const gone = [...roster].filter(([spelling]) => !present.has(spelling));
+  const isMost = roster.size >= SMALLEST_SUSPECT_FLEET && gone.length > roster.size / 2;
+  const isSuspect = isMost || (roster.size > 1 && present.size === 0);
+  const suspicion = `${gone.length} of the ${roster.size} ${entries} vanished at once`;
+
+  return gone.map(([spelling, { mark }]) => ({
+    spelling,
+    ...(mark !== '' && { mark }),
+    ...(isSuspect && { suspicion }),
+  }));
+}
+
+/** Whether an entry was read so long ago that it is read again, though nothing says that it has changed. */
+export function isOutdated({ time }: Listed, now: number): boolean {
+  return now - time > READ_AGAIN_AFTER;
+}
