@@ -16,6 +16,8 @@ package_for() { # manager, program
     *:named | *:dig | *:nsupdate) echo bind ;;
     apt-get:redis-server) echo redis-server ;;
     *:redis-server) echo redis ;;
+    apt-get:erl) echo erlang-base ;;
+    *:erl) echo erlang ;;
     dnf:shellcheck) echo ShellCheck ;;
     *) echo "$2" ;;
   esac
