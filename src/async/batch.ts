@@ -78,3 +78,12 @@ export function batched<Item, Answer>(
       schedule();
     });
 }
+
+/** Lets concurrent callers share one read, but never one that had started before they asked. */
+export function shared<Answer>(read: () => Promise<Answer>): () => Promise<Answer> {
+  const ask = batched<undefined, Answer>(async (callers) => Array(callers.length).fill(await read()), {
+    size: Number.POSITIVE_INFINITY,
+    concurrency: 1,
+  });
+  return () => ask(undefined);
+}

@@ -1,5 +1,6 @@
 import type { SystemType } from '../contracts/system.js';
+import { chef } from './chef/index.js';
 import { rfc2136 } from './dns/rfc2136/index.js';
 import { salt } from './salt/index.js';
 
-export const systemTypes: SystemType[] = [rfc2136, salt];
+export const systemTypes: SystemType[] = [rfc2136, salt, chef];

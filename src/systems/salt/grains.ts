@@ -1,5 +1,5 @@
-import { parseAddress, parseNetwork } from '../../model/addresses.js';
-import { isMapping } from './values.js';
+import { valueAt } from '../../model/json.js';
+import { isInstanceId, usableAddress } from '../reported.js';
 
 /** What a minion last said about its machine. */
 export interface Grains {
@@ -25,9 +25,6 @@ const INSTANCE_ID_GRAINS = [
 /** Every grain that is read, with Salt's colon between the levels. */
 export const GRAIN_PATHS = [...ADDRESS_GRAINS, ...INSTANCE_ID_GRAINS];
 
-/** Loopback and link-local addresses say nothing of which machine has them. */
-const LOCAL_NETWORKS = ['127.0.0.0/8', '169.254.0.0/16', '::1', 'fe80::/10'].map(parseNetwork);
-
 /** A minion may report anything, so a grain that makes no sense is passed over. */
 export function readGrains(grainAt: (path: string) => unknown): Grains {
   const addresses = [...new Set(ADDRESS_GRAINS.flatMap(grainAt).flatMap(usableAddress))];
@@ -38,9 +35,7 @@ export function readGrains(grainAt: (path: string) => unknown): Grains {
 /** Reads a minion's whole tree of grains. */
 export function grainsIn(tree: Record<string, unknown>): Grains | undefined {
   if (Object.keys(tree).length === 0) return undefined;
-  return readGrains((path) =>
-    path.split(':').reduce<unknown>((level, name) => (isMapping(level) ? level[name] : undefined), tree),
-  );
+  return readGrains((path) => valueAt(tree, path.split(':')));
 }
 
 /** The addresses that stand as whole values anywhere in some data. */
@@ -48,19 +43,4 @@ export function addressesIn(data: unknown): string[] {
   return typeof data === 'object' && data !== null
     ? Object.values(data).flatMap(addressesIn)
     : usableAddress(data);
-}
-
-function usableAddress(value: unknown): string[] {
-  if (typeof value !== 'string') return [];
-  try {
-    const address = parseAddress(value);
-    return LOCAL_NETWORKS.some((includes) => includes(address)) ? [] : [address];
-  } catch {
-    return [];
-  }
-}
-
-/** A number too large for JSON has lost its last digits, and would name another machine. */
-function isInstanceId(value: unknown): boolean {
-  return typeof value === 'string' ? /^[!-~]{1,255}$/.test(value) : Number.isSafeInteger(value);
 }

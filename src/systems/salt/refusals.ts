@@ -1,18 +1,8 @@
-import { PermanentError } from '../../contracts/faults.js';
 import { type HttpReply, UnreachableError } from '../http.js';
+import { SetupError } from '../setup.js';
 import type { Call } from './calls.js';
 
-/** A fault that lasts until someone changes a setting, here or on the master. */
-export class SetupError extends PermanentError {
-  override name = 'SetupError';
-
-  constructor(
-    readonly problem: string,
-    readonly fix: string,
-  ) {
-    super(`${problem}: ${fix}`);
-  }
-}
+export { SetupError };
 
 /** The master knows the account, and does not let it make this call. */
 export class RightsError extends SetupError {

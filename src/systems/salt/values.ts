@@ -1,8 +1,8 @@
 // Salt reports most failures as a 200 with a string where the value should be, so every value's type is checked.
 
-export function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
+import { isMapping } from '../../model/json.js';
+
+export { isMapping };
 
 export function asMapping(value: unknown, what: string): Record<string, unknown> {
   if (isMapping(value)) return value;

@@ -1,0 +1,120 @@
+import type { KeyObject } from 'node:crypto';
+import { slots } from '../../async/slots.js';
+import { tryJson } from '../../model/json.js';
+import { HttpClient, type HttpRequest, type HttpSettings } from '../http.js';
+import { AbsentError, ConflictError, refusalOf } from './refusals.js';
+import { readKey, signedHeaders } from './signing.js';
+
+const MOST_REQUESTS = 8;
+
+/** Without this header, Chef's nginx takes the caller for a browser. */
+const CHEF_VERSION = '18.0.0';
+
+export interface ApiSettings extends HttpSettings {
+  user: string;
+  /** The PEM file of the user's private key. */
+  key: string;
+  /** For each request, in milliseconds. */
+  timeout: number;
+}
+
+type Method = HttpRequest['method'];
+
+export interface Answer {
+  /** Integers that a double would round are strings here. */
+  value: unknown;
+  /** The JSON as it came. */
+  text: string;
+}
+
+/** Signed requests to a server that speaks Chef's protocol. Paths are relative to its URL, and sent as they are. */
+export class ChefApi {
+  readonly url: string;
+  readonly user: string;
+  readonly #root: string;
+  readonly #keyFile: string;
+  readonly #timeout: number;
+  readonly #http: HttpClient;
+  readonly #inTurn = slots(MOST_REQUESTS);
+  #key: KeyObject | undefined;
+
+  constructor({ url, ca, user, key, timeout }: ApiSettings) {
+    this.#http = new HttpClient({ url, ca });
+    this.url = this.#http.url;
+    this.user = user;
+    this.#root = new URL(this.url).pathname;
+    this.#keyFile = key;
+    this.#timeout = timeout;
+  }
+
+  /** The reply's JSON. Anything else throws. */
+  async request(method: Method, path: string, body?: unknown): Promise<unknown> {
+    const { value } = await this.exchange(
+      method,
+      path,
+      body === undefined ? undefined : JSON.stringify(body),
+    );
+    return value;
+  }
+
+  /** Undefined only if Chef says that it has no such object. */
+  find(path: string): Promise<unknown> {
+    return unlessAbsent(this.request('GET', path));
+  }
+
+  /** Posts an object. False if there is one of that name already, which stays as it is. */
+  async create(collection: string, json: string): Promise<boolean> {
+    try {
+      await this.exchange('POST', collection, json);
+      return true;
+    } catch (error) {
+      if (error instanceof ConflictError) return false;
+      throw error;
+    }
+  }
+
+  /** The deleted object, or undefined if Chef says that it had none. */
+  delete(path: string): Promise<Answer | undefined> {
+    return unlessAbsent(this.exchange('DELETE', path));
+  }
+
+  /** Like `request`, for JSON that must pass through unchanged. */
+  exchange(method: Method, path: string, body?: string): Promise<Answer> {
+    return this.#inTurn(() => this.#send(method, path.replace(/^\/+/, ''), body));
+  }
+
+  close(): Promise<void> {
+    return this.#http.close();
+  }
+
+  async #send(method: Method, path: string, body: string | undefined): Promise<Answer> {
+    const { url, user } = this;
+    this.#key ??= await readKey(this.#keyFile);
+    const headers = {
+      Accept: 'application/json',
+      'X-Chef-Version': CHEF_VERSION,
+      ...(body !== undefined && { 'Content-Type': 'application/json' }),
+      ...signedHeaders({ user, key: this.#key }, { method, path: `${this.#root}/${path}`, body }),
+    };
+    const reply = await this.#http.send({ method, path: `/${path}`, headers, body, timeout: this.#timeout });
+
+    // Read it again next time, in case it has been rotated.
+    if (reply.status === 401) this.#key = undefined;
+    const attempt = { url, user, method, path: path.replace(/\?.*/, '') };
+    if (reply.status !== 200 && reply.status !== 201) throw refusalOf(reply, attempt);
+
+    const value = tryJson(reply.body);
+    if (typeof value === 'object' && value !== null) return { value, text: reply.body };
+    const instead = reply.body.trim() ? 'something other than JSON' : 'an empty reply';
+    throw new Error(`${url} answered ${method} ${attempt.path} with ${instead}; check \`url\``);
+  }
+}
+
+async function unlessAbsent<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (error instanceof AbsentError) return undefined;
+    throw error;
+  }
+}

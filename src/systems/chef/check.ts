@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import { PermanentError } from '../../contracts/faults.js';
+import type { Finding } from '../../contracts/finding.js';
+import { messageOf } from '../../model/errors.js';
+import { UnreachableError } from '../http.js';
+import { SetupError } from '../setup.js';
+import { readAdmins } from './admins.js';
+import type { Chef } from './index.js';
+import { RightsError } from './refusals.js';
+
+/** Tries each kind of read. The right to delete is held object by object, and cannot be tried without harm. */
+export async function checkServer(chef: Chef): Promise<Finding[]> {
+  const probes = [
+    async () => ok(`may list nodes, and sees ${(await chef.nodeNames()).length}`),
+    async () => ok(`may list clients, and sees ${(await chef.clientNames()).length}`),
+    () => chef.describe([`sexton-check-${randomUUID()}`]).then(() => ok('may search for nodes')),
+    ...(chef.organization === undefined ? [] : [() => checkAdmins(chef)]),
+  ];
+
+  const findings: Finding[] = [];
+  for (const probe of probes) {
+    try {
+      findings.push(await probe());
+    } catch (error) {
+      // Any other fault here would fail every probe in the same way.
+      if (findings.length === 0 && !(error instanceof RightsError)) return [findingOf(error)];
+      findings.push(findingOf(error));
+    }
+  }
+  return [ok(`${chef.api.url} accepts the key of ${chef.api.user}`), ...findings];
+}
+
+async function checkAdmins({ api }: Chef): Promise<Finding> {
+  const [group] = (await readAdmins(api)).unreadable;
+  if (group === undefined) return ok('may read the admins group');
+  return {
+    level: 'warning',
+    message: `may not read the group ${group}, so an admin's client that is named like a dead machine would be deleted`,
+    fix: `run \`knife acl add client ${api.user} groups ${group} read\``,
+  };
+}
+
+function ok(message: string): Finding {
+  return { level: 'ok', message };
+}
+
+export function findingOf(error: unknown): Finding {
+  if (error instanceof SetupError) return { level: 'error', message: error.problem, fix: error.fix };
+  return { level: 'error', message: messageOf(error), fix: fixFor(error) };
+}
+
+function fixFor(error: unknown): string {
+  if (error instanceof PermanentError) return 'set `ca` to a PEM file that sexton may read';
+  if (!(error instanceof UnreachableError)) {
+    return "set `url` as knife's chef_server_url (with /organizations/ORG, but not for goiardi), or read the server's log";
+  }
+  return error.untrusted
+    ? "set `ca` to the authority behind the server's certificate, such as the file that `knife ssl fetch` saves"
+    : 'check that the server runs, and that `url` has its scheme, host and port';
+}

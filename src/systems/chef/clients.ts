@@ -1,0 +1,86 @@
+import { isDeepStrictEqual } from 'node:util';
+import { shared } from '../../async/batch.js';
+import { isMapping, valueAt } from '../../model/json.js';
+import { type Admins, readAdmins } from './admins.js';
+import type { ChefApi } from './api.js';
+import { checkName, pathOf } from './names.js';
+import type { ChefClient } from './objects.js';
+
+/** Single clients, by their exact name. */
+export class Clients {
+  readonly #api: ChefApi;
+  readonly #admins: () => Promise<Admins>;
+
+  constructor(api: ChefApi) {
+    this.#api = api;
+    this.#admins = shared(() => readAdmins(api));
+  }
+
+  async read(name: string): Promise<ChefClient | undefined> {
+    const body = await this.#api.find(pathOf('client', name));
+    if (body === undefined) return undefined;
+    if (!isMapping(body) || body.name !== name) {
+      throw new Error(`Chef answered for the client ${name} with something other than that client`);
+    }
+
+    const role = await this.#roleOf(name, body);
+    const publicKeys = isFromGoiardi(body) ? keyWithin(body) : await this.#readKeys(name);
+    return publicKeys && { name, publicKeys, ...(role && { role }) };
+  }
+
+  async delete({ name, publicKeys }: ChefClient): Promise<void> {
+    const present = await this.read(name);
+    if (!present || present.role || !isDeepStrictEqual(present.publicKeys, publicKeys)) return;
+    await this.#api.delete(pathOf('client', name));
+  }
+
+  async create({ name, publicKeys }: ChefClient): Promise<void> {
+    const { default: public_key, ...others } = publicKeys;
+    const isNew = await this.#api.create('clients', JSON.stringify({ name: checkName(name), public_key }));
+    // One that was there already may be a successor's, which the old keys must not open.
+    if (!isNew) return;
+    for (const [keyName, pem] of Object.entries(others)) {
+      const key = { name: keyName, public_key: pem, expiration_date: 'infinity' };
+      await this.#api.create(`${pathOf('client', name)}/keys`, JSON.stringify(key));
+    }
+  }
+
+  async #roleOf(name: string, body: Record<string, unknown>): Promise<ChefClient['role']> {
+    if (name === this.#api.user) return 'own';
+    if (body.validator === true) return 'validator';
+    if (body.admin === true) return 'admin';
+    if (isFromGoiardi(body)) return undefined;
+    return (await this.#admins()).clients.has(name) ? 'admin' : undefined;
+  }
+
+  /** Undefined if the client has just gone. Expired keys are left out, so that a restore cannot revive one. */
+  async #readKeys(name: string): Promise<Record<string, string> | undefined> {
+    const path = `${pathOf('client', name)}/keys`;
+    const unexpected = () =>
+      new Error(`Chef answered for the keys of ${name} with something other than keys`);
+    const list = await this.#api.find(path);
+    if (list === undefined) return undefined;
+    if (!Array.isArray(list)) throw unexpected();
+
+    const keys: [string, string][] = [];
+    for (const entry of list) {
+      if (!isMapping(entry) || typeof entry.name !== 'string') throw unexpected();
+      if (entry.expired === true) continue;
+      const key = await this.#api.find(`${path}/${checkName(entry.name)}`);
+      if (key === undefined) return undefined;
+      const pem = valueAt(key, ['public_key']);
+      if (typeof pem !== 'string') throw unexpected();
+      keys.push([entry.name, pem]);
+    }
+    return Object.fromEntries(keys);
+  }
+}
+
+/** goiardi keeps the one key in the client. It has no groups, and takes `clients/NAME/keys` for the client itself. */
+function isFromGoiardi(client: Record<string, unknown>): boolean {
+  return 'public_key' in client && 'admin' in client;
+}
+
+function keyWithin({ public_key }: Record<string, unknown>): Record<string, string> {
+  return typeof public_key === 'string' && public_key !== '' ? { default: public_key } : {};
+}

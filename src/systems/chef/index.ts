@@ -1,0 +1,140 @@
+import Type, { type Static } from 'typebox';
+import { slots } from '../../async/slots.js';
+import type { Finding } from '../../contracts/finding.js';
+import { Path, Period, Section } from '../../contracts/settings.js';
+import type { System, SystemType } from '../../contracts/system.js';
+import { parseDuration } from '../../model/time.js';
+import { BaseUrl } from '../http.js';
+import { ChefApi } from './api.js';
+import { checkServer } from './check.js';
+import { Clients } from './clients.js';
+import { Listing } from './listing.js';
+import { type NodeDefinition, Nodes } from './nodes.js';
+import type { ChefClient, ChefNode, NodeFacts } from './objects.js';
+import { describeNodes } from './search.js';
+
+export type { NodeDefinition } from './nodes.js';
+export type { ChefClient, ChefNode, NodeFacts } from './objects.js';
+
+export const DEFAULT_TIMEOUT = '30s';
+const DEFAULT_POLL = '1m';
+
+/** Fewer than the requests that one `ChefApi` makes at once, so that a deletion never waits once it has begun. */
+const MOST_DELETIONS = 6;
+
+const schema = Section({
+  url: BaseUrl({ description: "The server's URL with /organizations/ORG, or without for goiardi." }),
+  user: Type.String({ pattern: '^[\\w.-]+$', description: 'The client or user that signs the requests.' }),
+  key: Path({ description: 'The PEM file of its private key.' }),
+  ca: Type.Optional(Path({ description: "A PEM file of the authority behind the server's certificate." })),
+  timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long one request may take.' })),
+  poll: Type.Optional(
+    Period({ description: 'How often to list the nodes. Setting it makes new and deleted nodes events.' }),
+  ),
+});
+
+export type ChefSettings = Static<typeof schema>;
+
+/**
+ * One organization of Chef Infra Server or Cinc, or one goiardi.
+ * "Gone" is only ever what the server said in so many words: all else throws.
+ */
+export class Chef implements System {
+  readonly settings: ChefSettings;
+  readonly organization: string | undefined;
+  readonly poll: number;
+  readonly api: ChefApi;
+  readonly #nodeListing: Listing;
+  readonly #clientListing: Listing;
+  readonly #nodes: Nodes;
+  readonly #clients: Clients;
+  /** A lane of its own, so that no burst of reads comes between the last look at an object and its deletion. */
+  readonly #deleting: { api: ChefApi; nodes: Nodes; clients: Clients };
+  readonly #inTurn = slots(MOST_DELETIONS);
+
+  constructor(settings: ChefSettings) {
+    const connect = () =>
+      new ChefApi({ ...settings, timeout: parseDuration(settings.timeout ?? DEFAULT_TIMEOUT) });
+    this.settings = settings;
+    this.poll = parseDuration(settings.poll ?? DEFAULT_POLL);
+    this.api = connect();
+    this.organization = /\/organizations\/([^/]+)$/.exec(this.api.url)?.[1];
+    this.#nodeListing = new Listing(this.api, 'node');
+    this.#clientListing = new Listing(this.api, 'client');
+    this.#nodes = new Nodes(this.api);
+    this.#clients = new Clients(this.api);
+    const api = connect();
+    this.#deleting = { api, nodes: new Nodes(api), clients: new Clients(api) };
+  }
+
+  /** In one request, which concurrent callers share. */
+  nodeNames(): Promise<string[]> {
+    return this.#nodeListing.names();
+  }
+
+  clientNames(): Promise<string[]> {
+    return this.#clientListing.names();
+  }
+
+  /** Whether a node has this name, in any case. */
+  async hasNode(spelling: string): Promise<boolean> {
+    return (await this.#nodeListing.under(spelling)).length > 0;
+  }
+
+  /** The nodes that have this name, in any case. */
+  async nodesUnder(spelling: string): Promise<ChefNode[]> {
+    const names = await this.#nodeListing.under(spelling);
+    const nodes = await Promise.all(names.map((name) => this.#nodes.read(name)));
+    return nodes.filter((node) => node !== undefined);
+  }
+
+  /** The clients that have this name, in any case. */
+  async clientsUnder(spelling: string): Promise<ChefClient[]> {
+    const names = await this.#clientListing.under(spelling);
+    const clients = await Promise.all(names.map((name) => this.#clients.read(name)));
+    return clients.filter((client) => client !== undefined);
+  }
+
+  /** By search, in no order. The index lags, so a node that is missing from the answer may well exist. */
+  describe(names: string[]): Promise<NodeFacts[]> {
+    return describeNodes(this.api, this.#nodeListing, names);
+  }
+
+  /**
+   * Deletes the node, unless it has another guid, instance id or last run by now. Chef cannot be given that
+   * condition, so a node that changes in the last instant is put back, and this throws.
+   */
+  deleteNode(node: NodeFacts): Promise<void> {
+    return this.#inTurn(() => this.#deleting.nodes.delete(node));
+  }
+
+  /** Deletes the client, unless it has a role, or other keys by now. */
+  deleteClient(client: ChefClient): Promise<void> {
+    return this.#inTurn(() => this.#deleting.clients.delete(client));
+  }
+
+  /** Does nothing if the name is taken. */
+  createNode(node: NodeDefinition): Promise<void> {
+    return this.#nodes.create(node);
+  }
+
+  /** With its public keys, and no role. Does nothing if the name is taken. */
+  createClient(client: ChefClient): Promise<void> {
+    return this.#clients.create(client);
+  }
+
+  check(): Promise<Finding[]> {
+    return checkServer(this);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.api.close(), this.#deleting.api.close()]);
+  }
+}
+
+export const chef: SystemType<typeof schema> = {
+  type: 'chef',
+  schema,
+  holdsKeys: true,
+  create: (settings) => new Chef(settings),
+};

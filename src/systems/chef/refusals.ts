@@ -1,0 +1,82 @@
+// Chef's own words are read but never repeated: a complaint about a node may quote its attributes.
+
+import { tryJson, valueAt } from '../../model/json.js';
+import type { HttpReply } from '../http.js';
+import { SetupError } from '../setup.js';
+
+/** Chef knows the user, and does not let it make this request. */
+export class RightsError extends SetupError {
+  override name = 'RightsError';
+}
+
+/** Chef said in so many words that it has no such object. */
+export class AbsentError extends Error {
+  override name = 'AbsentError';
+}
+
+/** There is an object of that name already. */
+export class ConflictError extends Error {
+  override name = 'ConflictError';
+}
+
+export interface Attempt {
+  url: string;
+  user: string;
+  method: string;
+  /** Below `url`, without the query. */
+  path: string;
+}
+
+const PERMISSIONS: Record<string, string> = { GET: 'read', POST: 'create', PUT: 'update', DELETE: 'delete' };
+
+export function refusalOf(reply: HttpReply, attempt: Attempt): Error {
+  const { url, user, method, path } = attempt;
+  const complaint = complaintIn(reply);
+  const answer = `${url} answered ${method} ${path} with status ${reply.status}`;
+
+  if (reply.status === 401) return /clock/i.test(complaint) ? clockIsOff(url) : keyIsWrong(attempt);
+  if (reply.status === 403)
+    return new RightsError(`Chef does not let ${user} ${method} ${path}`, grantFor(attempt));
+  if (reply.status === 409 && complaint) return new ConflictError(answer);
+  if (reply.status !== 404) return new Error(answer);
+  if (namesObject(complaint, path)) return new AbsentError(answer);
+  return new Error(
+    `${answer}, which does not say that the object is gone; check \`url\` and its organization`,
+  );
+}
+
+function complaintIn({ body }: HttpReply): string {
+  const error = valueAt(tryJson(body), ['error']);
+  return [error]
+    .flat()
+    .filter((line) => typeof line === 'string')
+    .join(' ');
+}
+
+/** As in "node 'web1' not found" and "Cannot load client web1". An unknown organization is a 404 too. */
+function namesObject(complaint: string, path: string): boolean {
+  const [collection = '', name] = path.split('/');
+  const words = complaint.split(/[\s']+/);
+  return words.some((word, at) => `${word.toLowerCase()}s` === collection && name && words[at + 1] === name);
+}
+
+function clockIsOff(url: string): SetupError {
+  return new SetupError(
+    `the clocks of this host and of ${url} are too far apart for a signature`,
+    'set both by NTP; Chef allows 15 minutes',
+  );
+}
+
+function keyIsWrong({ url, user }: Attempt): SetupError {
+  return new SetupError(
+    `${url} refused the signature of ${user}`,
+    'check that `user` is a client or user of this organization, and that `key` is its current private key',
+  );
+}
+
+function grantFor({ user, method, path }: Attempt): string {
+  const [collection = ''] = path.split('/');
+  if (path.includes('node_states')) return `add ${user} to the group pushy_job_readers`;
+  if (collection === 'search') return `grant ${user} read on nodes, and do not sign as a validator`;
+  return `grant ${user} ${PERMISSIONS[method]} on ${collection} with \`knife acl\`; on goiardi, make it an admin`;
+}
