@@ -1,0 +1,54 @@
+import { InputError } from '../../model/errors.js';
+import type { Announcement, Report } from '../../model/events.js';
+import { parseHostName } from '../../model/names.js';
+import type { NodeFacts } from '../../systems/chef/objects.js';
+
+/** How one source reads what its server says. */
+export interface Reading {
+  system: string;
+  /** A server that has none, like goiardi, takes messages of any. */
+  organization: string | undefined;
+  authoritative: boolean;
+  domain: string | undefined;
+}
+
+export interface NodeName {
+  /** As Chef spells it. */
+  spelling: string;
+  /** As the ledger does. */
+  name: string;
+}
+
+type Details = Omit<Report, 'spelling'>;
+
+/** Chef takes names that are no host's, such as `db:1`. Those are nobody to sexton. */
+export function nodeNameOf(spelling: unknown, { domain }: Reading): NodeName | undefined {
+  if (typeof spelling !== 'string' || spelling !== spelling.trim()) return undefined;
+  try {
+    return { spelling, name: parseHostName(spelling, domain) };
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+export function sighting(
+  { name, spelling }: NodeName,
+  { system }: Reading,
+  { addresses = [], instanceId, guid }: Partial<NodeFacts>,
+  details: Details = {},
+): Announcement {
+  const report = { spelling, mark: guid, ...details };
+  return { type: 'node.seen', name, system, addresses, instanceId, report };
+}
+
+/** The loss of a node or, where `details` name that part, of its client. */
+export function deletion(
+  { name, spelling }: NodeName,
+  { system, authoritative }: Reading,
+  details: Details = {},
+): Announcement {
+  const reported = { name, system, addresses: [], report: { spelling, ...details } };
+  if (authoritative) return { type: 'instance.destroyed', ...reported, confirmWith: [system] };
+  return { type: details.part === 'client' ? 'key.revoked' : 'node.deleted', ...reported };
+}

@@ -1,0 +1,95 @@
+import type { Listed, Sink } from '../../contracts/source.js';
+import type { Announcement } from '../../model/events.js';
+import { sightingId } from '../../model/ids.js';
+import { type Clock, DAY } from '../../model/time.js';
+import type { Chef } from '../../systems/chef/index.js';
+import type { NodeFacts } from '../../systems/chef/objects.js';
+import { isOutdated, vanishedFrom } from '../roster.js';
+import { deletion, type NodeName, nodeNameOf, type Reading, sighting } from './announcements.js';
+
+const AWAIT_FIRST_RUN_FOR = DAY;
+
+/** The pause between two readings of a node that has not run, as a share of how long it has been awaited. */
+const PAUSE_SHARE = 0.1;
+
+/** The last reading of a node that has no mark. */
+interface Glimpse {
+  time: number;
+  sightingId: string;
+  hasRun: boolean;
+}
+
+/** Announces how Chef's node list differs from the ledger's roster. A quiet fleet costs one request a round. */
+export class NodeComparison {
+  /** It only spares requests. The roster's empty marks say what is awaited, and they outlast a restart. */
+  readonly #glimpses = new Map<string, Glimpse>();
+
+  constructor(
+    private readonly chef: Pick<Chef, 'nodeNames' | 'describe'>,
+    private readonly reading: Reading,
+    private readonly sink: Sink,
+    private readonly now: Clock = Date.now,
+  ) {}
+
+  async run(): Promise<void> {
+    const { chef, reading, sink } = this;
+    const roster = await sink.roster(reading.system);
+    const names = await chef.nodeNames();
+
+    const deletions = vanishedFrom(roster, new Set(names), `nodes on ${reading.system}`).flatMap((report) => {
+      const node = nodeNameOf(report.spelling, reading);
+      return node ? [deletion(node, reading, report)] : [];
+    });
+    if (deletions.length > 0) await sink.announce(deletions);
+
+    const now = this.now();
+    for (const spelling of this.#glimpses.keys()) {
+      if (!isAwaited(roster.get(spelling), now)) this.#glimpses.delete(spelling);
+    }
+    const unread = names
+      .filter((spelling) => this.#needsReading(spelling, roster.get(spelling), now))
+      .flatMap((spelling) => nodeNameOf(spelling, reading) ?? []);
+    if (unread.length > 0) await this.#learn(unread, roster, now);
+  }
+
+  #needsReading(spelling: string, listed: Listed | undefined, now: number): boolean {
+    if (!listed || isOutdated(listed, now)) return true;
+    if (!isAwaited(listed, now)) return false;
+    const last = this.#glimpses.get(spelling);
+    return !last || (!last.hasRun && now - last.time >= (last.time - listed.time) * PAUSE_SHARE);
+  }
+
+  async #learn(nodes: NodeName[], roster: Map<string, Listed>, now: number): Promise<void> {
+    const described = await this.chef.describe(nodes.map(({ spelling }) => spelling));
+    const factsByName = new Map(described.map((facts) => [facts.name, facts]));
+    const readings = nodes.map((node) => {
+      const facts = factsByName.get(node.spelling);
+      return { node, facts, seen: this.#sighting(node, facts) };
+    });
+
+    const news = readings.filter(
+      ({ node, seen }) => !isAwaited(roster.get(node.spelling), now) || this.#hasChanged(node, seen),
+    );
+    if (news.length > 0) await this.sink.announce(news.map(({ seen }) => seen));
+
+    for (const { node, facts, seen } of readings.filter(({ facts }) => facts?.guid === undefined)) {
+      const hasRun = facts?.lastRun !== undefined;
+      this.#glimpses.set(node.spelling, { time: now, sightingId: sightingId(seen), hasRun });
+    }
+  }
+
+  /** To announce it again unchanged would start its day afresh. A bare name is never news of a listed node. */
+  #hasChanged(node: NodeName, seen: Announcement): boolean {
+    const known = [sightingId(this.#sighting(node)), this.#glimpses.get(node.spelling)?.sightingId];
+    return !known.includes(sightingId(seen));
+  }
+
+  #sighting(node: NodeName, facts?: NodeFacts): Announcement {
+    return sighting(node, this.reading, facts ?? {}, { complete: true });
+  }
+}
+
+/** A node is created before its first run, which gives it its mark, and search may lag behind both. */
+function isAwaited(listed: Listed | undefined, now: number): boolean {
+  return listed?.mark === '' && now - listed.time < AWAIT_FIRST_RUN_FOR;
+}

@@ -1,0 +1,44 @@
+import Type from 'typebox';
+import { Secret, Section } from '../../contracts/settings.js';
+import type { Sink, SourceType } from '../../contracts/source.js';
+import type { Chef } from '../../systems/chef/index.js';
+import { PollSchedule } from '../schedule.js';
+import { collector } from './collector.js';
+import { NodeComparison } from './comparison.js';
+
+const schema = Section({
+  system: Type.String({ description: 'The Chef system whose events these are.' }),
+  token: Type.Array(Secret(), {
+    default: [],
+    description: "The data collector's token. Without one, the source only polls.",
+  }),
+  authoritative: Type.Boolean({
+    default: false,
+    description: 'Whether a deleted node or client means that the machine is gone, and not just out of Chef.',
+  }),
+});
+
+/** A Chef server's data collector posts, and the changes in its node list. */
+export const chefSource: SourceType<typeof schema, Chef> = {
+  type: 'chef',
+  schema,
+  systems: ['chef'],
+  isImpliedByPoll: true,
+  uniqueNames: true,
+
+  flawIn: ({ token }) => (token.some((secret) => secret.trim() === '') ? 'a token is blank' : undefined),
+
+  create({ system, token, authoritative }, { domain, log }, chef) {
+    const reading = { system, organization: chef.organization, authoritative, domain };
+
+    function listen(sink: Sink, signal: AbortSignal): Promise<void> {
+      const comparison = new NodeComparison(chef, reading, sink);
+      const failure = 'could not compare the nodes with the ledger';
+      return new PollSchedule({ interval: chef.poll, round: () => comparison.run(), failure, log }).run(
+        signal,
+      );
+    }
+
+    return { ...collector(token, reading), listen };
+  },
+};

@@ -1,0 +1,81 @@
+import type { Announcement } from '../../model/events.js';
+import { factsOf } from '../../systems/chef/facts.js';
+import type { NodeFacts } from '../../systems/chef/objects.js';
+import { deletion, type NodeName, nodeNameOf, type Reading, sighting } from './announcements.js';
+
+type Message = Record<string, unknown>;
+
+/** Chef's ids are UUIDs. This is looser, and still lets nothing else of a body into the ledger. */
+const ID = /^[\w-]{1,64}$/;
+
+/**
+ * Reads one data collector message, with no call to Chef. Undefined if it is irrelevant or unreadable.
+ * Chef relays whatever a client posts, so a relayed message may tell of a run and of nothing else.
+ */
+export function translate(value: unknown, reading: Reading, isRelayed: boolean): Announcement | undefined {
+  const message = fieldsOf(value);
+  const { message_type: kind, organization_name: organization } = message;
+  if (reading.organization !== undefined && organization !== reading.organization) return undefined;
+  if (kind === 'run_start' || kind === 'run_converge') return readRun(message, reading);
+  return kind === 'action' && !isRelayed ? readAction(message, reading) : undefined;
+}
+
+function readRun(message: Message, reading: Reading): Announcement | undefined {
+  const node = nodeNameOf(message.node_name, reading);
+  if (!node) return undefined;
+  const facts = factsIn(message.node, node);
+  const guid = facts.guid ?? idOf(message.entity_uuid);
+  return sighting(node, reading, { ...facts, guid }, { active: true });
+}
+
+/** It is left undated: `recorded_at` is the caller's clock, which may be 15 minutes off. */
+function readAction(message: Message, reading: Reading): Announcement | undefined {
+  const { task, entity_type: entity, entity_name: name } = message;
+  if (entity === 'node') return readNodeAction(message, reading);
+  if (entity === 'client') return readClientAction(name, message, reading);
+  const isKeyLoss = entity === 'key' && task === 'delete' && message.parent_type === 'client';
+  return isKeyLoss ? readClientAction(message.parent_name, message, reading) : undefined;
+}
+
+function readNodeAction(message: Message, reading: Reading): Announcement | undefined {
+  const { task, entity_name: name, requestor_type: requestorType, requestor_name: requestor } = message;
+  const node = nodeNameOf(name, reading);
+  if (!node) return undefined;
+  if (task === 'delete') return { ...deletion(node, reading), ...senderOf(message, reading) };
+  if (task !== 'create' && task !== 'update') return undefined;
+
+  // Anyone may edit a dead machine's node.
+  const isActivity = task === 'create' || (requestorType === 'client' && requestor === name);
+  return sighting(node, reading, factsIn(message.data, node), isActivity ? { active: true } : {});
+}
+
+function readClientAction(name: unknown, message: Message, reading: Reading): Announcement | undefined {
+  const client = nodeNameOf(name, reading);
+  if (!client || isValidator(client, message)) return undefined;
+  if (message.task === 'create') return sighting(client, reading, {}, { part: 'client', active: true });
+  if (message.task !== 'delete') return undefined;
+  return { ...deletion(client, reading, { part: 'client' }), ...senderOf(message, reading) };
+}
+
+/** A deletion carries no data, so there only the customary name can tell. */
+function isValidator({ spelling }: NodeName, { data, organization_name: organization }: Message): boolean {
+  return (
+    fieldsOf(data).validator === true || [`${organization}-validator`, 'chef-validator'].includes(spelling)
+  );
+}
+
+function factsIn(data: unknown, { spelling }: NodeName): Partial<NodeFacts> {
+  return fieldsOf(data).name === spelling ? (factsOf(data) ?? {}) : {};
+}
+
+function senderOf({ id }: Message, { system }: Reading): Pick<Announcement, 'senderId' | 'senderScope'> {
+  return { senderId: idOf(id), senderScope: `chef ${system}` };
+}
+
+function idOf(value: unknown): string | undefined {
+  return typeof value === 'string' && ID.test(value) ? value : undefined;
+}
+
+function fieldsOf(value: unknown): Message {
+  return typeof value === 'object' && value !== null ? (value as Message) : {};
+}
