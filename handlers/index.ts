@@ -1,7 +1,8 @@
 import type { HandlerType } from '../src/contracts/handler.js';
+import { chefNode } from './chef-node/index.js';
 import { dns } from './dns/index.js';
 import { saltCache } from './salt-cache.js';
 import { saltKey } from './salt-key.js';
 import { saltPillar } from './salt-pillar.js';
 
-export const handlerTypes: HandlerType[] = [dns, saltKey, saltCache, saltPillar];
+export const handlerTypes: HandlerType[] = [dns, saltKey, saltCache, saltPillar, chefNode];

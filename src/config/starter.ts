@@ -61,6 +61,12 @@ systems:
   #   username: sexton
   #   password: "\${SALT_PASSWORD}"
   #   eauth: pam
+  # chef:
+  #   type: chef
+  #   url: https://chef.example.test/organizations/acme
+  #   user: sexton
+  #   key: ./sexton.pem
+  #   poll: 1m
 
 handlers:
   ${off}dns:
@@ -73,5 +79,8 @@ handlers:
   # cache:
   #   type: salt-cache
   #   system: salt
+  # node:
+  #   type: chef-node
+  #   system: chef
 `;
 }

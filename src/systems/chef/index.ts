@@ -3,6 +3,7 @@ import { slots } from '../../async/slots.js';
 import type { Finding } from '../../contracts/finding.js';
 import { Path, Period, Section } from '../../contracts/settings.js';
 import type { System, SystemType } from '../../contracts/system.js';
+import type { Witness } from '../../contracts/witness.js';
 import { parseDuration } from '../../model/time.js';
 import { BaseUrl } from '../http.js';
 import { ChefApi } from './api.js';
@@ -12,6 +13,7 @@ import { Listing } from './listing.js';
 import { type NodeDefinition, Nodes } from './nodes.js';
 import type { ChefClient, ChefNode, NodeFacts } from './objects.js';
 import { describeNodes } from './search.js';
+import { chefWitness } from './witness.js';
 
 export type { NodeDefinition } from './nodes.js';
 export type { ChefClient, ChefNode, NodeFacts } from './objects.js';
@@ -44,6 +46,7 @@ export class Chef implements System {
   readonly organization: string | undefined;
   readonly poll: number;
   readonly api: ChefApi;
+  readonly witness: Witness = chefWitness(this);
   readonly #nodeListing: Listing;
   readonly #clientListing: Listing;
   readonly #nodes: Nodes;
@@ -136,5 +139,6 @@ export const chef: SystemType<typeof schema> = {
   type: 'chef',
   schema,
   holdsKeys: true,
+  testifies: true,
   create: (settings) => new Chef(settings),
 };

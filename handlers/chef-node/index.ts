@@ -1,0 +1,58 @@
+import { pause } from '../../src/async/waiting.js';
+import type { HandlerType, HostView, Identity, Plan } from '../../src/contracts/handler.js';
+import { Section } from '../../src/contracts/settings.js';
+import { SECOND } from '../../src/model/time.js';
+import type { Chef } from '../../src/systems/chef/index.js';
+import { mergePlans } from '../plans.js';
+import type { Deletion } from './deletions.js';
+import { planRegistration, type Registration } from './plan.js';
+
+/** A machine that is joining has a client and no node for a moment, and looks just like what a dead one leaves. */
+const NODE_FOLLOWS_CLIENT_WITHIN = 2 * SECOND;
+
+const schema = Section({});
+
+/** Deletes a dead machine's Chef client, and then its node. */
+export const chefNode: HandlerType<typeof schema, Chef> = {
+  type: 'chef-node',
+  schema,
+  systems: ['chef'],
+  actsOnBirths: false,
+  actsOnDrops: true,
+  // A burst shares each listing of the nodes and the clients.
+  concurrency: 512,
+
+  create(_settings, chef) {
+    async function registrationsUnder({ spelling }: Identity): Promise<Registration[]> {
+      const [clients, firstLook] = await Promise.all([
+        chef.clientsUnder(spelling),
+        chef.nodesUnder(spelling),
+      ]);
+      let nodes = firstLook;
+      if (clients.some(({ name, role }) => !role && !nodes.some((node) => node.name === name))) {
+        await pause(NODE_FOLLOWS_CLIENT_WITHIN);
+        nodes = await chef.nodesUnder(spelling);
+      }
+      const names = new Set([...clients, ...nodes].map(({ name }) => name));
+      return [...names].map((name) => ({
+        client: clients.find((client) => client.name === name),
+        node: nodes.find((node) => node.name === name),
+      }));
+    }
+
+    return {
+      async plan(host: HostView): Promise<Plan<Deletion>> {
+        const plans = host.identities.map(async (identity) =>
+          (await registrationsUnder(identity)).map((found) => planRegistration(found, identity, host)),
+        );
+        return mergePlans((await Promise.all(plans)).flat());
+      },
+
+      async apply(changes: Deletion[]): Promise<void> {
+        for (const change of changes) {
+          await ('client' in change ? chef.deleteClient(change.client) : chef.deleteNode(change.node));
+        }
+      },
+    };
+  },
+};

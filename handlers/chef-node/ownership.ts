@@ -1,0 +1,44 @@
+import type { HostView, Identity, Machine } from '../../src/contracts/handler.js';
+import { shareAny } from '../../src/model/addresses.js';
+import { areComparableIds } from '../../src/model/ids.js';
+import { allAddressesOf } from '../../src/model/ledger/machine.js';
+import type { NodeFacts } from '../../src/systems/chef/objects.js';
+
+/** `theirs` is the duty's machines'. */
+export type Owner = 'theirs' | 'another' | 'unknown';
+
+/** Whose a node is, by what it says now. The first of its instance id, mark, last run and addresses to tell decides. */
+export function ownerOf(node: NodeFacts, identity: Identity, host: HostView): Owner {
+  const machines = host.duty.kind === 'birth' ? [] : host.duty.machines;
+  const byId = ownerById(node, machines, host.holders);
+  // Any client can post a report that gives another's node this instance id, so the node itself must bear that out.
+  if (identity.host !== host.name) return byId ?? 'another';
+  return byId ?? ownerByMark(node, identity) ?? ownerByHistory(node, machines, host) ?? 'unknown';
+}
+
+function ownerById({ instanceId }: NodeFacts, machines: Machine[], holders: Machine[]): Owner | undefined {
+  if (instanceId === undefined) return undefined;
+  const theirIds = machines.flatMap(({ instanceIds }) => instanceIds);
+  const isHolders = holders.some(({ instanceIds }) => instanceIds.includes(instanceId));
+  // Where both have it, the platform has reused the id.
+  if (theirIds.includes(instanceId)) return isHolders ? undefined : 'theirs';
+  return isHolders || theirIds.some((id) => areComparableIds(id, instanceId)) ? 'another' : undefined;
+}
+
+function ownerByMark({ guid, lastRun }: NodeFacts, { marks, otherMarks }: Identity): Owner | undefined {
+  if (guid !== undefined && otherMarks.includes(guid)) return 'another';
+  if (marks.length === 0) return undefined;
+  if (guid !== undefined) return marks.includes(guid) ? 'theirs' : 'another';
+  // Their node had run, so one that never has was made afresh.
+  return lastRun === undefined ? 'another' : undefined;
+}
+
+function ownerByHistory(node: NodeFacts, machines: Machine[], host: HostView): Owner | undefined {
+  const { holders, predatesHolders } = host;
+  if (holders.length > 0 && (node.lastRun ?? Number.POSITIVE_INFINITY) < predatesHolders) return 'theirs';
+  const isAtTheirs = shareAny(node.addresses, machines.flatMap(allAddressesOf));
+  if (holders.some(({ addresses }) => shareAny(addresses, node.addresses)))
+    return isAtTheirs ? undefined : 'another';
+  const mayBeAtHolders = holders.some(({ addresses }) => addresses.length === 0);
+  return isAtTheirs && holders.length > 0 && !mayBeAtHolders ? 'theirs' : undefined;
+}

@@ -1,0 +1,94 @@
+import type { HostView, Identity, Plan } from '../../src/contracts/handler.js';
+import { SKEW } from '../../src/model/ledger/deaths.js';
+import { formatTime } from '../../src/model/time.js';
+import type { ChefClient, ChefNode } from '../../src/systems/chef/objects.js';
+import { clientDeletion, clientKey, clientLeft, type Deletion, nodeDeletion, nodeLeft } from './deletions.js';
+import { ownerOf } from './ownership.js';
+
+/** What Chef has under one exact name. A node says whose they both are, since a client says nothing of itself. */
+export interface Registration {
+  client?: ChefClient;
+  node?: ChefNode;
+}
+
+const ROLES = {
+  validator: 'it is a validator',
+  admin: 'it is an admin',
+  own: 'sexton signs with it',
+};
+
+const MAY_BE_SUCCESSORS = "it may be a successor's";
+
+export function planRegistration(found: Registration, identity: Identity, host: HostView): Plan<Deletion> {
+  const { client, node } = found;
+  const { duty } = host;
+  const isRevocation = duty.kind === 'drop' && duty.isRevocation;
+
+  if (duty.kind === 'drop' && duty.reported) {
+    if (!isRevocation && node) return { changes: [], skip: `Chef still has the node ${node.name}` };
+    if (isRevocation && client && Object.keys(client.publicKeys).length > 0)
+      return { changes: [], skip: `the client ${client.name} still has a key` };
+  }
+
+  const plan = node ? planWithNode(found, node, identity, host) : planWithoutNode(found, identity, host);
+  if (!isRevocation || !node) return plan;
+  const others = plan.left?.filter(({ key }) => key.startsWith('client ')) ?? [];
+  const changes = plan.changes.filter((change) => 'client' in change);
+  const left = [...others, nodeLeft(node, 'a revoked key leaves it')];
+  return { changes, left, hold: changes.length > 0 ? plan.hold : undefined };
+}
+
+function planWithNode(
+  found: Registration,
+  node: ChefNode,
+  identity: Identity,
+  host: HostView,
+): Plan<Deletion> {
+  const { duty, holders } = host;
+  const owner = ownerOf(node, identity, host);
+  // Until a successor's first run ends, the node still describes the old machine, while the client is already new.
+  if (owner === 'another' || identity.hasNewcomer) return spare(found);
+
+  const { lastRun } = node;
+  const plan = remove(found, owner === 'theirs', identity);
+  if (owner === 'unknown' && identity.isShared) {
+    const ranAsHolder = lastRun === undefined || holders.some(({ born }) => lastRun >= (born ?? 0));
+    if (ranAsHolder) return spare(found);
+    return { ...plan, hold: `the node ${node.name} may keep the new machine out of Chef, or be its own` };
+  }
+  if (duty.kind === 'retirement' && lastRun !== undefined && lastRun > duty.time + SKEW)
+    return { ...plan, alive: `the node ${node.name} ran Chef at ${formatTime(lastRun)}, after the death` };
+  return plan;
+}
+
+function planWithoutNode(found: Registration, identity: Identity, host: HostView): Plan<Deletion> {
+  const { client } = found;
+  if (!client) return { changes: [] };
+  if (identity.hasNewcomer) return spare(found);
+
+  const wasInEarlierPlan = host.journalled.some(({ key }) => key === clientKey(client));
+  const plan = remove(found, wasInEarlierPlan, identity);
+  if (wasInEarlierPlan || !identity.isShared || plan.changes.length === 0) return plan;
+  return { ...plan, hold: `the client ${client.name} may keep the new machine out of Chef, or be its own` };
+}
+
+/** The client goes first, as one that outlives its node can create it again. */
+function remove({ client, node }: Registration, tied: boolean, identity: Identity): Plan<Deletion> {
+  return {
+    changes: [
+      ...(client && !client.role ? [clientDeletion(client, tied, identity)] : []),
+      ...(node ? [nodeDeletion(node, tied, identity)] : []),
+    ],
+    left: client?.role ? [clientLeft(client, ROLES[client.role])] : [],
+  };
+}
+
+function spare({ client, node }: Registration): Plan<Deletion> {
+  return {
+    changes: [],
+    left: [
+      ...(client ? [clientLeft(client, MAY_BE_SUCCESSORS)] : []),
+      ...(node ? [nodeLeft(node, MAY_BE_SUCCESSORS)] : []),
+    ],
+  };
+}

@@ -1,0 +1,134 @@
+import { describe, expect, it } from 'vitest';
+import { planRegistration } from '../../handlers/chef-node/plan.js';
+import { HOUR, MINUTE } from '../../src/model/time.js';
+
+const NAME = 'web1.example.test';
+const DEATH = Date.UTC(2026, 0, 1);
+
+const machine = (instanceIds: string[], addresses: string[], born = DEATH) => ({
+  instanceIds,
+  addresses,
+  formerAddresses: [],
+  born,
+});
+const A = machine(['i-a'], ['192.0.2.1']);
+const B = machine(['i-b'], ['192.0.2.2']);
+const CLIENT = { name: NAME, publicKeys: { default: 'key' } };
+
+function plan({
+  node = {},
+  client = CLIENT,
+  dead = A,
+  holders = [],
+  identity = {},
+  duty = {},
+  journalled = [],
+}) {
+  return planRegistration(
+    {
+      client: client ?? undefined,
+      node: node && { name: NAME, addresses: [], environment: 'prod', runList: [], normal: {}, ...node },
+    },
+    { spelling: NAME, host: NAME, marks: [], otherMarks: [], isShared: holders.length > 0, ...identity },
+    {
+      name: NAME,
+      duty: { kind: 'retirement', machines: [dead], time: DEATH, ...duty },
+      holders,
+      predatesHolders: Math.min(...holders.map(({ born }) => born - HOUR)),
+      journalled,
+    },
+  );
+}
+
+function outcomeOf(situation: object) {
+  const { changes, hold, alive, skip } = plan(situation);
+  const doomed = changes.map(({ key }) => key.split(' ')[0]).join(' and ');
+  return (skip && 'skipped') ?? (hold && 'held') ?? (alive && 'alive') ?? (doomed || 'nothing');
+}
+
+const BOTH = 'client and node';
+const recently = DEATH - MINUTE;
+
+describe('with a successor', () => {
+  it.each([
+    ["the dead machine's id", { node: { instanceId: 'i-a' } }, BOTH],
+    ["the successor's id, and an old run", { node: { instanceId: 'i-b', lastRun: 1 } }, 'nothing'],
+    ["the dead machine's mark", { node: { guid: 'g' }, identity: { marks: ['g'] } }, BOTH],
+    [
+      'a mark that both have',
+      { node: { guid: 'g' }, identity: { marks: ['g'], otherMarks: ['g'] } },
+      'nothing',
+    ],
+    ['a last run long before the birth', { node: { lastRun: DEATH - 2 * HOUR } }, BOTH],
+    ["the dead machine's address", { node: { lastRun: recently, addresses: A.addresses } }, BOTH],
+    ["the successor's address", { node: { lastRun: recently, addresses: B.addresses } }, 'nothing'],
+    ['a run after the birth', { node: { lastRun: DEATH + MINUTE } }, 'nothing'],
+    ['no run yet', {}, 'nothing'],
+    ['only a run shortly before the birth', { node: { lastRun: recently } }, 'held'],
+    ['an id that both have', { node: { instanceId: 'i-b', lastRun: recently }, dead: B }, 'held'],
+    [
+      'the old id, and a new client',
+      { node: { instanceId: 'i-a' }, identity: { hasNewcomer: true } },
+      'nothing',
+    ],
+    ['a client alone', { node: null }, 'held'],
+  ])('%s', (_, situation, outcome) => {
+    expect(outcomeOf({ holders: [B], ...situation })).toBe(outcome);
+  });
+});
+
+describe('with no successor', () => {
+  it.each([
+    ['a node that says nothing', {}, BOTH],
+    ['an id from another platform', { node: { instanceId: '4711' } }, BOTH],
+    ['another id from the same platform', { node: { instanceId: 'i-b' } }, 'nothing'],
+    ['another mark', { node: { guid: 'h' }, identity: { marks: ['g'] } }, 'nothing'],
+    ['a node that was made afresh', { identity: { marks: ['g'] } }, 'nothing'],
+    ['a run after the death', { node: { instanceId: 'i-a', lastRun: DEATH + 5 * MINUTE } }, 'alive'],
+    ['a client alone', { node: null }, 'client'],
+    ['a validator', { client: { ...CLIENT, role: 'validator' } }, 'node'],
+    ['an admin', { client: { ...CLIENT, role: 'admin' }, node: null }, 'nothing'],
+    ['another name that does not bear the id', { identity: { host: 'db1.example.test' } }, 'nothing'],
+  ])('%s', (_, situation, outcome) => {
+    expect(outcomeOf(situation)).toBe(outcome);
+  });
+});
+
+describe('a drop', () => {
+  const revoked = { kind: 'drop', isRevocation: true };
+  const keyless = { name: NAME, publicKeys: {} };
+
+  it.each([
+    ['a revocation leaves the node', { duty: revoked }, 'client'],
+    [
+      'a reported revocation is void while a key is left',
+      { duty: { ...revoked, reported: true } },
+      'skipped',
+    ],
+    [
+      'a client that lost its last key goes',
+      { duty: { ...revoked, reported: true }, client: keyless },
+      'client',
+    ],
+    [
+      'a reported deletion is void while the node is there',
+      { duty: { kind: 'drop', reported: true } },
+      'skipped',
+    ],
+    ['a run after it is no objection', { duty: { kind: 'drop' }, node: { lastRun: DEATH + HOUR } }, BOTH],
+  ])('%s', (_, situation, outcome) => {
+    expect(outcomeOf(situation)).toBe(outcome);
+  });
+});
+
+it('seals the attributes in the journal, up to a size', () => {
+  const deletionWith = (normal: object) => plan({ node: { normal } }).changes[1];
+  expect(deletionWith({ tags: ['a'] })).toMatchObject({
+    old: { environment: 'prod', attributesKept: true },
+    sealed: { normal: { tags: ['a'] } },
+  });
+  expect(deletionWith({ blob: 'x'.repeat(70_000) })).toMatchObject({
+    old: { attributesKept: false },
+    sealed: undefined,
+  });
+});
