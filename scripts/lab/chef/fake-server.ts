@@ -6,6 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { tryJson } from '../../../src/model/json.js';
 import { FakeOrganization } from './fake-organization.js';
 import { type Reply, type SearchFaults, search } from './fake-search.js';
 import { complaintAbout } from './fake-signatures.js';
@@ -52,7 +53,7 @@ export async function startFakeChef(name = 'acme'): Promise<FakeChef> {
 
     const intercepted = await fake.intercept?.(line, body);
     if (intercepted) return intercepted;
-    const json = JSON.parse(body || '{}');
+    const json = Object(tryJson(body));
     if (line === 'POST search/node') return search(organization.nodes, searchParams, json, fake);
     return organization.answer(method, path, json);
   }
@@ -61,7 +62,7 @@ export async function startFakeChef(name = 'acme'): Promise<FakeChef> {
     const [status, body] = await answer(request).catch((error): Reply => [500, String(error)]);
     const isRaw = typeof body === 'string';
     response.writeHead(status, { 'content-type': isRaw ? 'text/html' : 'application/json' });
-    response.end(isRaw ? body : JSON.stringify(body));
+    response.end(isRaw ? body : toJson(body));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/organizations/${name}`;
@@ -94,4 +95,9 @@ export async function startFakeChef(name = 'acme'): Promise<FakeChef> {
     },
   };
   return fake;
+}
+
+/** Long integers are kept as strings, and go out as numbers again. */
+function toJson(value: unknown): string {
+  return JSON.stringify(value).replace(/(?<=:)"([1-9]\d{15,})"/g, '$1');
 }

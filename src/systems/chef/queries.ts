@@ -9,6 +9,9 @@ const MOST_MATCHES = 900;
 /** In characters, once encoded. nginx allows 8 KB for the line of a request. */
 const LONGEST_QUERY = 4000;
 
+/** goiardi goes through its whole index for each term. */
+const MOST_TERMS = 100;
+
 /** One alternative in a query, and the names that it is known to match. */
 export interface Term {
   text: string;
@@ -63,7 +66,8 @@ function pack(terms: Term[]): Query[] {
   let matches = 0;
   for (const term of terms) {
     const added = encodeURIComponent(` OR ${term.text}`).length;
-    if (query.length === 0 || length + added > LONGEST_QUERY || matches + term.names.length > MOST_MATCHES) {
+    const fits = length + added <= LONGEST_QUERY && matches + term.names.length <= MOST_MATCHES;
+    if (query.length === 0 || query.length === MOST_TERMS || !fits) {
       query = [];
       queries.push(query);
       length = matches = 0;

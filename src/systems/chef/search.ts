@@ -9,9 +9,6 @@ import { encodeQuery, PAGE, type Query, queriesByName, queriesByPrefix } from '.
 /** Infra Server gives no result beyond this one. */
 const LAST_RESULT = 10_000;
 
-/** Up to this many queries by name cost less than the listing that prefixes need. */
-const FEW_QUERIES = 3;
-
 /**
  * Queries are planned to fit one page, because neither server keeps its order from page to page.
  * They run one at a time: for each row, Chef loads a whole node.
@@ -29,7 +26,7 @@ export async function describeNodes(api: ChefApi, fleet: Listing, names: string[
   }
 
   const byName = queriesByName([...missing]);
-  if (byName.length > FEW_QUERIES) {
+  if (byName.length > 1) {
     const byPrefix = queriesByPrefix(missing, await fleet.names());
     if (byPrefix.length < byName.length) await run(byPrefix);
   }
