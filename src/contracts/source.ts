@@ -8,10 +8,24 @@ import type { System } from './system.js';
 /** The sender could not be verified. The message goes back to it, so it names no secret. */
 export class UnauthorizedError extends Error {
   override name = 'UnauthorizedError';
+
+  constructor(
+    message: string,
+    /** For `WWW-Authenticate`. */
+    readonly challenge = 'Bearer',
+  ) {
+    super(message);
+  }
+}
+
+/** What would verify the sender, such as its certificate, is out of reach. It gets 503, and so sends again. */
+export class UnverifiableError extends Error {
+  override name = 'UnverifiableError';
 }
 
 export interface Delivery {
   headers: IncomingHttpHeaders;
+  query(): URLSearchParams;
   /** Reads the raw body. A source that can refuse on headers alone does so first. */
   body(): Promise<Buffer>;
   /** For a sender that must not be refused: a body over `largest` bytes, or a compressed one, is drained and not kept. */
@@ -23,6 +37,10 @@ export interface Received {
   announcements: Announcement[];
   /** Authentic messages that announce nothing. */
   ignored: number;
+  /** Why, for each of them, where the source says. */
+  reasons?: string[];
+  /** More fields for the answer's body, as a handshake may need. */
+  reply?: Record<string, string>;
 }
 
 /** What a system had under one spelling when it was last read in full. */
@@ -46,8 +64,10 @@ export interface Source {
   receive?(delivery: Delivery): Promise<Received>;
   /** Answers a GET with 200, unless it throws. It must not need Redis. */
   ping?(delivery: Delivery): void;
-  /** Translates a body that an operator vouches for. */
-  read?(body: Buffer, now: number): Received | Promise<Received>;
+  /** Answers an OPTIONS with 200 and these headers, unless it throws. */
+  preflight?(delivery: Delivery): Record<string, string>;
+  /** Translates a body that an operator vouches for. It verifies nothing, and connects to nothing. */
+  read?(body: Buffer, now: number, headers?: IncomingHttpHeaders): Received | Promise<Received>;
   /**
    * Listens or polls until `signal` aborts, and rides out its own faults. One process at a time runs it,
    * and another takes over when that one ends.
@@ -65,6 +85,8 @@ export interface SourceType<
   schema: Schema;
   /** The types that its `system` setting may name. A source with none has no such setting. */
   systems?: string[];
+  /** It may name, as its `system`, one that lists machines. That one gives the names and addresses that events lack. */
+  takesInventory?: boolean;
   /** One of those systems that has `poll` set, and no source, gets one of this type with no other setting. */
   isImpliedByPoll?: boolean;
   /** Whether a new machine under a name shows the old one to be gone, unless the config says otherwise. */

@@ -1,5 +1,6 @@
 import type { Static, TObject } from 'typebox';
 import type { Finding } from './finding.js';
+import type { Inventory } from './inventory.js';
 import type { Surroundings } from './settings.js';
 import type { Witness } from './witness.js';
 
@@ -8,6 +9,7 @@ export interface System {
   /** How often to compare it with the ledger and look for stale entries, in milliseconds. */
   readonly poll?: number;
   readonly witness?: Witness;
+  readonly inventory?: Inventory;
   /** Can it be reached, and are the credentials good? Changes nothing, and reports rather than throws. */
   check(): Promise<Finding[]>;
   close(): Promise<void>;
@@ -21,5 +23,7 @@ export interface SystemType<Schema extends TObject = TObject> {
   holdsKeys: boolean;
   /** Whether it has a `witness`, so that `confirmWith` may name it. */
   testifies?: boolean;
+  /** Whether it has an `inventory`. */
+  lists?: boolean;
   create(settings: Static<Schema>, surroundings: Surroundings): System;
 }

@@ -26,6 +26,8 @@ export interface Testimony {
 
 /** A system that can say whether a machine exists. Only `absent` retires one; an error must throw. */
 export interface Witness {
+  /** It is the platform that runs the machines, so a death that it confirms is outside the brake. */
+  readonly isCloud?: boolean;
   testify(subject: Subject): Promise<Testimony>;
 }
 

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
-import { UnauthorizedError } from '../contracts/source.js';
+import { UnauthorizedError, UnverifiableError } from '../contracts/source.js';
 import { InputError, LimitError, messageOf } from '../model/errors.js';
 import { StoreUnavailableError } from '../store/connection.js';
 
@@ -24,9 +24,9 @@ function refusalFor(error: unknown): Refusal | undefined {
   if (error instanceof InputError || error instanceof URIError) return { status: 400, code: 'bad_request' };
   if (error instanceof NotFoundError) return { status: 404, code: 'not_found' };
   if (error instanceof UnauthorizedError) {
-    return { status: 401, code: 'unauthorized', headers: { 'WWW-Authenticate': 'Bearer' } };
+    return { status: 401, code: 'unauthorized', headers: { 'WWW-Authenticate': error.challenge } };
   }
-  if (error instanceof StoreUnavailableError) {
+  if (error instanceof StoreUnavailableError || error instanceof UnverifiableError) {
     return { status: 503, code: 'unavailable', headers: { 'Retry-After': '5' } };
   }
   return undefined;

@@ -4,7 +4,7 @@ import type { Acknowledgement } from '../engine/intake.js';
 import { quote } from '../model/errors.js';
 import { type Backend, settled } from './backend.js';
 import { NotFoundError, sendJson } from './errors.js';
-import { readBody, readBodyIfWithin, waitOf } from './request.js';
+import { queryOf, readBody, readBodyIfWithin, waitOf } from './request.js';
 
 export interface HookAnswer {
   events: Acknowledgement[];
@@ -29,6 +29,7 @@ export async function receiveHook(
   if (!origin?.source.receive) throw new NotFoundError(`there is no webhook source named ${quote(name)}`);
   const delivery: Delivery = {
     headers: request.headers,
+    query: () => queryOf(request),
     body: () => readBody(request),
     bodyIfWithin: (largest) => readBodyIfWithin(request, largest),
     now: backend.now(),
@@ -37,10 +38,12 @@ export async function receiveHook(
     origin.source.ping(delivery);
     return sendJson(response, 200, { status: 'ok' });
   }
+  if (request.method === 'OPTIONS' && origin.source.preflight)
+    return sendJson(response, 200, { status: 'ok' }, origin.source.preflight(delivery));
   if (request.method !== 'POST')
     throw new NotFoundError(`there is no route ${request.method} /hooks/${name}; events go by POST`);
 
-  const { announcements, ignored } = await origin.source.receive(delivery);
+  const { announcements, ignored, reply } = await origin.source.receive(delivery);
   const wait = waitOf(request);
 
   const stored = await backend.intake.accept(origin, announcements);
@@ -48,5 +51,6 @@ export async function receiveHook(
   sendJson(response, 200, {
     events,
     ignored: ignored + announcements.length - stored.length,
+    ...reply,
   } satisfies HookAnswer);
 }

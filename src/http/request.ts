@@ -48,7 +48,7 @@ function cutShort(error: Error): InputError {
   return new InputError(`the body did not arrive whole: ${messageOf(error)}`);
 }
 
-function queryOf({ url = '' }: IncomingMessage): URLSearchParams {
+export function queryOf({ url = '' }: IncomingMessage): URLSearchParams {
   return new URLSearchParams(url.includes('?') ? url.slice(url.indexOf('?')) : undefined);
 }
 

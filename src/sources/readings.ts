@@ -1,0 +1,30 @@
+import type { Received } from '../contracts/source.js';
+import { InputError, LimitError } from '../model/errors.js';
+import type { Announcement } from '../model/events.js';
+
+export const MOST_EVENTS = 1000;
+
+/** What one of a provider's messages comes to. The reason is shown and logged, so it quotes no more than a type. */
+export type Reading = Announcement | { ignored: string };
+
+/**
+ * Reads each of an authentic sender's messages. One that cannot be read is ignored rather than refused:
+ * the sender could only send it again, and would lose the good ones beside it.
+ */
+export function readEach<Message>(messages: Message[], read: (message: Message) => Reading): Received {
+  if (messages.length > MOST_EVENTS)
+    throw new LimitError(
+      `${messages.length} events are more than the limit of ${MOST_EVENTS} in one request`,
+    );
+
+  const readings = messages.map((message): Reading => {
+    try {
+      return read(message);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      return { ignored: `it cannot be read: ${error.message}` };
+    }
+  });
+  const reasons = readings.flatMap((reading) => ('ignored' in reading ? [reading.ignored] : []));
+  return { announcements: readings.filter((reading) => 'type' in reading), ignored: reasons.length, reasons };
+}
