@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { MessageChannel } from 'node:worker_threads';
 import { InputError, LimitError, messageOf, quote } from '../model/errors.js';
 import { inField } from '../model/text.js';
 import { formatDuration, HOUR, parseDuration } from '../model/time.js';
@@ -6,6 +7,9 @@ import { formatDuration, HOUR, parseDuration } from '../model/time.js';
 export const LARGEST_BODY = 2 * 1024 * 1024;
 
 const LONGEST_WAIT = HOUR;
+
+const { port1: NOWHERE } = new MessageChannel();
+NOWHERE.close();
 
 /** The raw bytes, whatever the content type says. One past the limit is refused without waiting for its end. */
 export function readBody(request: IncomingMessage): Promise<Buffer> {
@@ -37,11 +41,20 @@ export function readBodyIfWithin(request: IncomingMessage, largest: number): Pro
     request.on('data', (chunk: Buffer) => {
       size += chunk.length;
       if (size > largest) chunks = undefined;
-      chunks?.push(chunk);
+      if (chunks) chunks.push(chunk);
+      else free(chunk);
     });
     request.on('end', () => resolve(chunks && Buffer.concat(chunks)));
     request.on('error', (error) => reject(cutShort(error)));
   });
+}
+
+/**
+ * V8 lets over 30 MB of dead buffers pile up before it collects them. One sent to a closed port is freed at once.
+ * A chunk that shares its memory is left to V8.
+ */
+function free({ buffer, length }: Buffer): void {
+  if (buffer instanceof ArrayBuffer && buffer.byteLength === length) NOWHERE.postMessage(undefined, [buffer]);
 }
 
 function cutShort(error: Error): InputError {
