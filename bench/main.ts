@@ -2,23 +2,31 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isSaltInstalled } from '../scripts/lab/salt/real-master.js';
+import { chefCollector, chefReport } from './chef-collector.js';
+import { chefPoll } from './chef-poll.js';
 import { cleanup } from './cleanup.js';
-import type { Contender, Contest } from './contest.js';
+import type { Contest, Figure, Measurement } from './contest.js';
 import { intake } from './intake.js';
 import { salt, saltRestart } from './salt.js';
 
 // npm run bench [-- NAME...]. sexton and its peer take turns in one run, so a ratio compares like with like.
 
-const CONTESTS: Contest[] = [intake, cleanup, ...(isSaltInstalled() ? [salt, saltRestart] : [])];
+const BENCHMARKS: (Contest | Measurement)[] = [
+  intake,
+  cleanup,
+  ...(isSaltInstalled() ? [salt, saltRestart] : []),
+  chefPoll,
+  chefCollector,
+  chefReport,
+];
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 
-async function inFreshFolder(run: Contender): Promise<number> {
+async function inFreshFolder<T>(run: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), 'sexton-bench-'));
   return run(folder).finally(() => rm(folder, { recursive: true, force: true, maxRetries: 10 }));
 }
 
 async function hold(contest: Contest): Promise<void> {
-  console.log(`\n${contest.title}`);
   const rounds: Map<string, number>[] = [];
   while (rounds.length < ROUNDS) {
     const rates = new Map<string, number>();
@@ -38,19 +46,38 @@ async function hold(contest: Contest): Promise<void> {
   }
 }
 
-function spreadOf(ratios: number[]): string {
-  const sorted = ratios.toSorted((a, b) => a - b).map((ratio) => ratio.toFixed(2));
+async function take({ measure }: Measurement): Promise<void> {
+  const rounds: Figure[][] = [];
+  while (rounds.length < ROUNDS) rounds.push(await inFreshFolder(measure));
+
+  for (const { name, unit, limit } of rounds[0] ?? []) {
+    const values = rounds.flat().flatMap((figure) => (figure.name === name ? figure.value : []));
+    const verdict = limit === undefined ? '' : `, ${verdictOn(values, limit)} the limit of ${limit}`;
+    console.log(`  ${name}, in ${unit}: ${spreadOf(values)}${verdict}`);
+  }
+}
+
+function verdictOn(values: number[], limit: number): string {
+  const misses = values.filter((value) => value >= limit).length;
+  return misses === 0 ? 'always under' : `in ${misses} of ${values.length} rounds OVER`;
+}
+
+function spreadOf(values: number[]): string {
+  const digits = values.every(Number.isInteger) ? 0 : 2;
+  const sorted = values.toSorted((a, b) => a - b).map((value) => value.toFixed(digits));
   return `${sorted[Math.floor(sorted.length / 2)]} (median; from ${sorted[0]} to ${sorted.at(-1)})`;
 }
 
 const wanted = process.argv.slice(2);
-const unknown = wanted.find((name) => !CONTESTS.some((contest) => contest.name === name));
+const unknown = wanted.find((name) => !BENCHMARKS.some((known) => known.name === name));
 if (unknown)
   throw new Error(
-    `there is no benchmark "${unknown}"; there are ${CONTESTS.map(({ name }) => name).join(', ')}`,
+    `there is no benchmark "${unknown}"; there are ${BENCHMARKS.map(({ name }) => name).join(', ')}`,
   );
 
 if (!isSaltInstalled()) console.log('The Salt benchmarks need salt-master on the PATH, and are left out.');
 console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`);
-for (const contest of CONTESTS.filter(({ name }) => wanted.length === 0 || wanted.includes(name)))
-  await hold(contest);
+for (const benchmark of BENCHMARKS.filter(({ name }) => wanted.length === 0 || wanted.includes(name))) {
+  console.log(`\n${benchmark.title}`);
+  await ('measure' in benchmark ? take(benchmark) : hold(benchmark));
+}
