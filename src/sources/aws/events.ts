@@ -1,0 +1,112 @@
+import { InputError, quote } from '../../model/errors.js';
+import { type ClaimType, LONGEST_ID } from '../../model/events.js';
+import { isMapping, valueAt } from '../../model/json.js';
+import { inField, parseLine } from '../../model/text.js';
+import { parseTime, SECOND } from '../../model/time.js';
+import type { Reading } from '../readings.js';
+
+/** What AWS says, out of any envelope. The envelope's id and time stand in where it has none of its own. */
+export interface Message {
+  content: unknown;
+  id?: unknown;
+  time?: unknown;
+}
+
+type Fields = Record<string, unknown>;
+type Meaning = { type: ClaimType; instanceId: unknown } | { ignored: string };
+
+const STATE_CHANGE = 'EC2 Instance State-change Notification';
+
+const STATES = new Map<unknown, ClaimType>([
+  ['running', 'instance.created'],
+  ['terminated', 'instance.destroyed'],
+]);
+
+/** As EventBridge and SNS name them. Only the whole name counts: a failure's begins like a success's. */
+const SCALINGS = new Map<unknown, ClaimType>([
+  ['EC2 Instance Launch Successful', 'instance.created'],
+  ['EC2 Instance Terminate Successful', 'instance.destroyed'],
+  ['autoscaling:EC2_INSTANCE_LAUNCH', 'instance.created'],
+  ['autoscaling:EC2_INSTANCE_TERMINATE', 'instance.destroyed'],
+]);
+
+/** Reads an EventBridge event, or a notification that Auto Scaling sent straight to SNS. */
+export function readMessage({ content, ...envelope }: Message, now: number): Reading {
+  if (!isMapping(content)) return { ignored: 'it is not a JSON object' };
+  const meaning = 'detail-type' in content ? meaningOfEvent(content) : meaningOfNotification(content);
+  if ('ignored' in meaning) return meaning;
+
+  const { type } = meaning;
+  const time = leniently(readTime, content.time ?? content.Time) ?? leniently(readTime, envelope.time);
+  return {
+    type,
+    instanceId: inField('the instance id', () => readId(meaning.instanceId)),
+    // An event's own id comes first, so that one that arrives both bare and wrapped is one.
+    senderId: leniently(readId, content.id) ?? leniently(readId, envelope.id),
+    time: time === undefined ? undefined : Math.min(comparable(time, type), now),
+    addresses: [],
+  };
+}
+
+/** The account that a message is about, if it says. */
+export function accountOf({ content }: Message): unknown {
+  return valueAt(content, ['account']) ?? valueAt(content, ['AccountId']);
+}
+
+function meaningOfEvent({ 'detail-type': kind, source, detail }: Fields): Meaning {
+  const service = kind === STATE_CHANGE ? 'aws.ec2' : 'aws.autoscaling';
+  if (kind !== STATE_CHANGE && !SCALINGS.has(kind)) return irrelevant(kind);
+  // Any application can put an event of any type on a bus, but none under a source of AWS's.
+  if ((source ?? service) !== service) return { ignored: `${quote(kind)} does not come from ${service}` };
+  if (!isMapping(detail)) throw new InputError('detail: it is not an object');
+  return kind === STATE_CHANGE ? meaningOfState(detail) : meaningOfScaling(kind, detail);
+}
+
+function meaningOfNotification(notification: Fields): Meaning {
+  const kind = notification.Event ?? notification.LifecycleTransition;
+  if (kind === undefined) return { ignored: 'it is no event of EventBridge or Auto Scaling' };
+  return meaningOfScaling(kind, notification);
+}
+
+function meaningOfState({ state, 'instance-id': instanceId }: Fields): Meaning {
+  const type = STATES.get(state);
+  return type
+    ? { type, instanceId }
+    : { ignored: `the state ${quote(state)} is neither a birth nor a death` };
+}
+
+function meaningOfScaling(kind: unknown, { Destination, EC2InstanceId: instanceId }: Fields): Meaning {
+  if (Destination === 'WarmPool') return { ignored: 'the instance is kept in a warm pool' };
+  const type = SCALINGS.get(kind);
+  return type ? { type, instanceId } : irrelevant(kind);
+}
+
+function irrelevant(kind: unknown): Meaning {
+  return { ignored: `${quote(kind)} is neither a birth nor a death` };
+}
+
+/** EventBridge drops a time's milliseconds and SNS keeps them, which must not put a death before its birth. */
+function comparable(time: number, type: ClaimType): number {
+  return type === 'instance.created' ? time - (time % SECOND) : time;
+}
+
+function readId(value: unknown): string {
+  const id = typeof value === 'string' ? parseLine(value, LONGEST_ID) : '';
+  if (id === '') throw new InputError('it is missing or empty');
+  return id;
+}
+
+function readTime(value: unknown): number {
+  if (typeof value !== 'string') throw new InputError('it is not text');
+  return parseTime(value);
+}
+
+/** For what an event can do without. A death is not thrown away over a bad time or event id. */
+function leniently<T>(read: (value: unknown) => T, value: unknown): T | undefined {
+  try {
+    return value === undefined ? undefined : read(value);
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
