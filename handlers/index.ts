@@ -1,8 +1,9 @@
 import type { HandlerType } from '../src/contracts/handler.js';
 import { chefNode } from './chef-node/index.js';
+import { chefPush } from './chef-push.js';
 import { dns } from './dns/index.js';
 import { saltCache } from './salt-cache.js';
 import { saltKey } from './salt-key.js';
 import { saltPillar } from './salt-pillar.js';
 
-export const handlerTypes: HandlerType[] = [dns, saltKey, saltCache, saltPillar, chefNode];
+export const handlerTypes: HandlerType[] = [dns, saltKey, saltCache, saltPillar, chefNode, chefPush];

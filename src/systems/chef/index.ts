@@ -54,20 +54,27 @@ export class Chef implements System {
   /** A lane of its own, so that no burst of reads comes between the last look at an object and its deletion. */
   readonly #deleting: { api: ChefApi; nodes: Nodes; clients: Clients };
   readonly #inTurn = slots(MOST_DELETIONS);
+  readonly #apis: ChefApi[] = [];
 
   constructor(settings: ChefSettings) {
-    const connect = () =>
-      new ChefApi({ ...settings, timeout: parseDuration(settings.timeout ?? DEFAULT_TIMEOUT) });
     this.settings = settings;
     this.poll = parseDuration(settings.poll ?? DEFAULT_POLL);
-    this.api = connect();
+    this.api = this.apiAt(settings.url);
     this.organization = /\/organizations\/([^/]+)$/.exec(this.api.url)?.[1];
     this.#nodeListing = new Listing(this.api, 'node');
     this.#clientListing = new Listing(this.api, 'client');
     this.#nodes = new Nodes(this.api);
     this.#clients = new Clients(this.api);
-    const api = connect();
+    const api = this.apiAt(settings.url);
     this.#deleting = { api, nodes: new Nodes(api), clients: new Clients(api) };
+  }
+
+  /** One more client with this key: for this server, or for Push Jobs. It is closed with this system. */
+  apiAt(url: string): ChefApi {
+    const timeout = parseDuration(this.settings.timeout ?? DEFAULT_TIMEOUT);
+    const api = new ChefApi({ ...this.settings, url, timeout });
+    this.#apis.push(api);
+    return api;
   }
 
   /** In one request, which concurrent callers share. */
@@ -131,7 +138,7 @@ export class Chef implements System {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.api.close(), this.#deleting.api.close()]);
+    await Promise.all(this.#apis.map((api) => api.close()));
   }
 }
 

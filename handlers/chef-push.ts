@@ -1,0 +1,157 @@
+import type { Change, Duty, Entry, HandlerType, HostView, Identity, Plan } from '../src/contracts/handler.js';
+import type { Chef } from '../src/systems/chef/index.js';
+import { PushJobs, PushSchema, type PushState, whyItReturns } from '../src/systems/chef/push/index.js';
+import { mergePlans } from './plans.js';
+
+interface Eviction extends Change {
+  name: string;
+  /** Tells this duty's eviction of the name from any other's. */
+  ticket: string;
+}
+
+/** One entry, and all else that decides its fate. */
+interface Case {
+  state: PushState;
+  identity: Identity;
+  duty: Duty;
+  hasNode: boolean;
+  wasEvicted: boolean;
+}
+
+const KEY_PREFIX = 'push status ';
+const MOST_TICKETS = 10_000;
+
+/** Clears the status that Push Jobs keeps for ever once a node is gone. It changes nothing in Chef. */
+export const chefPush: HandlerType<typeof PushSchema, Chef> = {
+  type: 'chef-push',
+  schema: PushSchema,
+  systems: ['chef'],
+  actsOnBirths: false,
+  actsOnDrops: true,
+  // An entry that is not stuck stays for as long as its node does.
+  after: ['chef-node'],
+  concurrency: 256,
+
+  create(settings, chef) {
+    const push = new PushJobs(chef, settings);
+    // The journal has failed evictions too. These worked, and forgetting one only costs another.
+    const honoured = new Set<string>();
+
+    async function planFor(identity: Identity, { duty, journalled }: HostView): Promise<Plan<Eviction>[]> {
+      const { spelling } = identity;
+      const drop = duty.kind === 'drop' ? duty : undefined;
+      // Push Jobs first: a node that joins in between is then seen in Chef.
+      const states = (await push.states.under(spelling)).filter((state) => isMeant(state, duty));
+      const needsChef = drop?.reported || (states.length > 0 && !drop?.isCommanded);
+      const hasNode = needsChef && (await chef.hasNode(spelling));
+      if (drop?.reported && hasNode && !states.some(isStuck) && journalled.length === 0) {
+        return [{ changes: [], skip: `Chef still has the node ${spelling}` }];
+      }
+      return states.map((state) =>
+        planEntry({ state, identity, duty, hasNode, wasEvicted: honoured.has(ticketOf(state, duty)) }),
+      );
+    }
+
+    /** A name that the list leaves out is cleared only once Push Jobs calls it offline. */
+    async function confirmOffline(
+      { identities, journalled, duty }: HostView,
+      { left = [] }: Plan,
+    ): Promise<void> {
+      const surveyed = surveyedIn(duty);
+      const keys = surveyed ? [surveyed] : identities.map(({ spelling }) => keyOf(spelling));
+      for (const key of new Set([...keys, ...journalled.map((change) => change.key)])) {
+        const name = key.slice(KEY_PREFIX.length);
+        if (left.some((note) => note.key === key) || !(await push.states.isOnline(name))) continue;
+        throw new Error(`Push Jobs says that ${name} is online, but did not list it`);
+      }
+    }
+
+    return {
+      async plan(host: HostView): Promise<Plan<Eviction>> {
+        const plans = await Promise.all(host.identities.map((identity) => planFor(identity, host)));
+        const plan = mergePlans(plans.flat());
+        if (plan.changes.length === 0 && plan.skip === undefined) await confirmOffline(host, plan);
+        return { ...plan, hold: plan.hold ?? push.workByHand(plan.changes.map(({ name }) => name)) };
+      },
+
+      async apply(changes: Eviction[]): Promise<void> {
+        for (const { name, ticket } of changes) {
+          await push.evict(name);
+          if (honoured.size >= MOST_TICKETS) honoured.clear();
+          honoured.add(ticket);
+        }
+      },
+
+      survey: () => survey(push, chef),
+      check: () => push.check(),
+    };
+  },
+};
+
+function planEntry(entry: Case): Plan<Eviction> {
+  const { state, identity, duty, hasNode, wasEvicted } = entry;
+  const changes = [eviction(entry)];
+  if (wasEvicted && !isStuck(state))
+    return spare(state, 'it was evicted, and its machine has signed in again');
+  if (duty.kind === 'drop' && duty.isCommanded) return { changes };
+  if (hasNode && (!isStuck(state) || surveyedIn(duty))) return spare(state, 'Chef has a node of that name');
+  if (duty.kind === 'drop') return { changes, hold: duty.recurs ? whyItReturns(state) : undefined };
+
+  if (state.availability !== 'available') return { changes };
+  if (identity.isShared) return spare(state, "it is available, and so a successor's");
+  return { changes, alive: `${state.name} still sends heartbeats to Push Jobs` };
+}
+
+async function* survey(push: PushJobs, chef: Chef): AsyncIterable<Entry> {
+  const states = await push.states.all();
+  const nodes = new Set((await chef.nodeNames()).map((name) => name.toLowerCase()));
+  for (const state of states) {
+    const stale = nodes.has(state.name.toLowerCase()) ? undefined : 'Chef has no node of that name';
+    yield { key: keyOf(state.name), summary: describe(state), spelling: state.name, stale };
+  }
+}
+
+/** The key of the one entry that this handler's survey found stale, if that is the duty. */
+function surveyedIn(duty: Duty): string | undefined {
+  return duty.kind === 'drop' && duty.entry?.startsWith(KEY_PREFIX) ? duty.entry : undefined;
+}
+
+function isMeant({ name }: PushState, duty: Duty): boolean {
+  const surveyed = surveyedIn(duty);
+  return surveyed === undefined || surveyed === keyOf(name);
+}
+
+function isStuck({ availability }: PushState): boolean {
+  return availability === 'undefined';
+}
+
+function eviction({ state, identity, duty }: Case): Eviction {
+  return {
+    key: keyOf(state.name),
+    summary: `clear ${describe(state)}`,
+    destructive: true,
+    // No job can run on any other entry, so its removal takes nothing from a successor.
+    tied: state.availability !== 'available',
+    addresses: [],
+    names: [identity.host],
+    old: { ...state },
+    name: state.name,
+    ticket: ticketOf(state, duty),
+  };
+}
+
+function spare(state: PushState, why: string): Plan<Eviction> {
+  return { changes: [], left: [{ key: keyOf(state.name), summary: `${describe(state)}: ${why}` }] };
+}
+
+function ticketOf({ name }: PushState, duty: Duty): string {
+  return duty.kind === 'birth' ? name : `${name} ${duty.time}`;
+}
+
+function keyOf(name: string): string {
+  return KEY_PREFIX + name;
+}
+
+function describe({ name, availability }: PushState): string {
+  return `the push status of ${name} (${availability})`;
+}

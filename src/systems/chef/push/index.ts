@@ -1,0 +1,106 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import Type, { type Static } from 'typebox';
+import { PermanentError } from '../../../contracts/faults.js';
+import type { Finding } from '../../../contracts/finding.js';
+import { Period, Section } from '../../../contracts/settings.js';
+import { messageOf, quote } from '../../../model/errors.js';
+import { parseDuration, SECOND } from '../../../model/time.js';
+import { BaseUrl } from '../../http.js';
+import { ArgumentList } from '../../program.js';
+import { SetupError } from '../../setup.js';
+import { findingOf } from '../check.js';
+import type { Chef } from '../index.js';
+import { type Evict, evictWith, lineByHand, saysRemoved } from './command.js';
+import { type PushState, PushStates } from './states.js';
+
+export type { PushState } from './states.js';
+
+const DEFAULT_TIMEOUT = '30s';
+
+/** A healthy node is `undefined` too, until it answers an abort. The server sends one each second. */
+const HANDSHAKE = 2 * SECOND;
+
+const ORGANIZATION = /\/organizations\/([\w-]+)\/*$/;
+
+export const PushSchema = Section({
+  url: Type.Optional(
+    BaseUrl({
+      pattern: ORGANIZATION.source,
+      description: 'The URL of Push Jobs ends in /organizations/ORG.',
+    }),
+  ),
+  evict: Type.Optional(ArgumentList()),
+  timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long `evict` may take.' })),
+});
+
+/** One organization of a Push Jobs server: its API for reading, and the operator's command for removing. */
+export class PushJobs {
+  readonly states: PushStates;
+  readonly #organization: string | undefined;
+  readonly #command: Evict | undefined;
+
+  constructor(chef: Chef, { url, evict, timeout = DEFAULT_TIMEOUT }: Static<typeof PushSchema>) {
+    this.states = new PushStates(url === undefined ? chef.api : chef.apiAt(url));
+    this.#organization = url === undefined ? chef.organization : ORGANIZATION.exec(url)?.[1];
+    this.#command = evict && evictWith(evict, parseDuration(timeout));
+  }
+
+  /** What an operator must do to remove these entries, if there is no command that does it. */
+  workByHand(names: string[]): string | undefined {
+    if (this.#command || names.length === 0) return undefined;
+    const lines = names.map((name) => lineByHand(this.#knownOrganization(), name));
+    return `no \`evict\` command is set; run this on the push host: ${lines.join('; ')}`;
+  }
+
+  /** Resolves only if the entry went. A healthy node may be back by then. */
+  async evict(name: string): Promise<void> {
+    if (!this.#command) throw new Error(this.workByHand([name]));
+    const output = await this.#command(this.#knownOrganization(), name);
+    if (!(await this.states.isOnline(name))) return;
+    if (!saysRemoved(output)) {
+      throw new Error(`${name} is still online, after a command that printed ${quote(output.trim())}`);
+    }
+
+    await pause(HANDSHAKE);
+    const again = (await this.states.under(name)).find((state) => state.name === name);
+    if (again?.availability === 'undefined') throw new PermanentError(whyItReturns(again));
+  }
+
+  async check(): Promise<Finding[]> {
+    try {
+      this.#knownOrganization();
+      const states = await this.states.all();
+      const stuck = states.filter(({ availability }) => availability === 'undefined');
+      const message = `Push Jobs lists ${states.length} nodes, ${stuck.length} of them as undefined`;
+      return [{ level: 'ok', message }, ...(this.#command ? [] : [NO_COMMAND])];
+    } catch (error) {
+      if (error instanceof PermanentError) return [findingOf(error)];
+      const fix = 'check that Push Jobs runs, and set `url` on this handler if it is not behind Chef';
+      return [{ level: 'error', message: messageOf(error), fix }];
+    }
+  }
+
+  #knownOrganization(): string {
+    if (this.#organization !== undefined) return this.#organization;
+    throw new SetupError(
+      "the Chef system's URL names no organization, and Push Jobs needs one",
+      'set `url` on this handler, ending in /organizations/ORG',
+    );
+  }
+}
+
+const NO_COMMAND: Finding = {
+  level: 'warning',
+  message: 'there is no `evict` command, so each ghost is held with a line to run by hand',
+  fix: 'install deploy/chef/sexton-evict on the push host, and set `evict`',
+};
+
+/** What it means when an entry is back soon after its eviction. */
+export function whyItReturns({ name, availability }: PushState): string {
+  const cause =
+    availability === 'undefined'
+      ? 'packets that Push Jobs rejects, for a stale session key or a clock that is 300 s or more off; ' +
+        "set that machine's clock and restart its push client, or stop it"
+      : "valid heartbeats; stop that machine's push client, or give it a Chef node again";
+  return `the push status of ${name} came back after its eviction: a machine of that name still sends ${cause}`;
+}
