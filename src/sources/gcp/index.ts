@@ -1,0 +1,59 @@
+import Type, { type Static } from 'typebox';
+import { Secret, Section } from '../../contracts/settings.js';
+import type { Received, SourceType } from '../../contracts/source.js';
+import { flawInGate, gate } from '../gate.js';
+import { readMessages } from '../messages.js';
+import { KeySetUrl, type TokenPolicy } from '../oidc.js';
+import { entryIn } from './envelope.js';
+import { translate } from './translate.js';
+
+const Oidc = Section({
+  audience: Type.String({ minLength: 1, description: "The push subscription's token audience." }),
+  email: Type.String({ minLength: 1, description: 'The service account that it pushes as.' }),
+  keySet: KeySetUrl({ default: 'https://www.googleapis.com/oauth2/v3/certs' }),
+});
+
+const schema = Section({
+  token: Type.Array(Secret(), { default: [] }),
+  oidc: Type.Optional(Oidc),
+  projects: Type.Array(Type.String({ minLength: 1 }), {
+    default: [],
+    description: 'The projects whose instances count. None means all.',
+  }),
+});
+
+/** Compute Engine's audit log entries, by Pub/Sub push or Eventarc. */
+export const gcp: SourceType<typeof schema> = {
+  type: 'gcp',
+  schema,
+  uniqueNames: true,
+  takesInventory: true,
+
+  flawIn: ({ token, oidc }) => flawInGate(token, 'oidc', oidc !== undefined),
+
+  create({ token, oidc, projects }, { domain }) {
+    const admit = gate(token, oidc && policyFor(oidc));
+    const read = (body: Buffer, now: number): Received =>
+      readMessages(body, (message) => translate(entryIn(message), { projects, domain }, now));
+
+    return {
+      read,
+      async receive(delivery) {
+        await admit(delivery);
+        return read(await delivery.body(), delivery.now);
+      },
+    };
+  },
+};
+
+function policyFor({ audience, email, keySet }: Static<typeof Oidc>): TokenPolicy {
+  return {
+    keySet,
+    audience,
+    issuers: ['https://accounts.google.com', 'accounts.google.com'],
+    flawInCaller(claims) {
+      if (claims.email !== email.toLowerCase()) return 'it is for another email';
+      return claims.email_verified === true ? undefined : 'its email is not verified';
+    },
+  };
+}

@@ -1,0 +1,117 @@
+import { hash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  createRemoteJWKSet,
+  customFetch,
+  decodeJwt,
+  errors,
+  type FetchImplementation,
+  type JWTPayload,
+  type JWTVerifyGetKey,
+  jwtVerify,
+} from 'jose';
+import { Parsed } from '../contracts/settings.js';
+import { UnauthorizedError, UnverifiableError } from '../contracts/source.js';
+import { InputError, messageOf } from '../model/errors.js';
+import { MINUTE, SECOND } from '../model/time.js';
+
+export const MOST_CACHED_TOKENS = 1000;
+const CLOCK_TOLERANCE = 30 * SECOND;
+const KEY_SET_LIFE = 10 * MINUTE;
+const FETCH_TIMEOUT = 5 * SECOND;
+const BETWEEN_FETCHES = SECOND;
+
+/** Whoever can alter the key set on its way can sign anything, so only loopback may go without TLS. */
+export const KeySetUrl = Parsed('key-set-url', (text) => {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url?.hostname ?? '');
+  if (url?.protocol !== 'https:' && !(url?.protocol === 'http:' && isLoopback))
+    throw new InputError('this is not a URL that starts with https://, or with http:// for loopback');
+  if (url.username || url.password) throw new InputError('this URL must not hold credentials');
+});
+
+/** Anyone can get a token from a public issuer, for any audience. So a token must also name the right caller. */
+export interface TokenPolicy {
+  keySet: string;
+  issuers: string[];
+  audience: string;
+  /** Why the token is not the expected caller's, if it is not. */
+  flawInCaller(claims: JWTPayload): string | undefined;
+}
+
+/** Verifies RS256 tokens. A sender uses one token for many requests, so each is remembered until it expires. */
+export class TokenVerifier {
+  readonly #policy: TokenPolicy;
+  readonly #keys: JWTVerifyGetKey;
+  /** By the token's digest, oldest first. */
+  readonly #expiries = new Map<string, number>();
+
+  constructor(policy: TokenPolicy) {
+    this.#policy = policy;
+    this.#keys = keysAt(policy.keySet);
+  }
+
+  /** Throws `UnauthorizedError`, or `UnverifiableError` if only the key set could tell and it is out of reach. */
+  async verify(token: string, now: number): Promise<void> {
+    const digest = hash('sha256', token);
+    if (now < (this.#expiries.get(digest) ?? 0)) return;
+
+    const { exp = 0 } = await this.#claimsOf(token, now).catch((error: unknown) => {
+      throw error instanceof errors.JOSEError ? refusal(error.message) : error;
+    });
+    this.#expiries.set(digest, exp * SECOND);
+    const [oldest = digest] = this.#expiries.keys();
+    if (this.#expiries.size > MOST_CACHED_TOKENS) this.#expiries.delete(oldest);
+  }
+
+  /** The claims come before the signature, so that a token meant for someone else causes no fetch. */
+  async #claimsOf(token: string, now: number): Promise<JWTPayload> {
+    const flaw = this.#flawIn(decodeJwt(token));
+    if (flaw) throw refusal(flaw);
+    const { payload } = await jwtVerify(token, this.#keys, {
+      algorithms: ['RS256'],
+      requiredClaims: ['exp'],
+      currentDate: new Date(now),
+      clockTolerance: CLOCK_TOLERANCE / SECOND,
+    });
+    return payload;
+  }
+
+  #flawIn(claims: JWTPayload): string | undefined {
+    const { issuers, audience, flawInCaller } = this.#policy;
+    if (!issuers.some((issuer) => issuer === claims.iss)) return 'it is from another issuer';
+    if (![claims.aud].flat().includes(audience)) return 'it is for another audience';
+    return flawInCaller(claims);
+  }
+}
+
+function refusal(flaw: string): UnauthorizedError {
+  return new UnauthorizedError(`the bearer token is refused: ${flaw}`);
+}
+
+/** A key is called unknown only after a new fetch: it may be new, and some senders drop an event at the first 401. */
+function keysAt(url: string): JWTVerifyGetKey {
+  const keys = createRemoteJWKSet(new URL(url), {
+    cacheMaxAge: KEY_SET_LIFE,
+    timeoutDuration: FETCH_TIMEOUT,
+    cooldownDuration: 0,
+    [customFetch]: pacedFetch(),
+  });
+  return (header, token) =>
+    keys(header, token).catch((error: unknown) => {
+      const isAmbiguous = error instanceof errors.JWKSMultipleMatchingKeys;
+      if (isAmbiguous || (error instanceof errors.JWKSNoMatchingKey && keys.jwks()?.keys.length)) throw error;
+      const cause = error instanceof TypeError && error.cause ? error.cause : error;
+      throw new UnverifiableError(`the key set at ${new URL(url).host} cannot be used: ${messageOf(cause)}`);
+    });
+}
+
+/** Requests that wait share one fetch, so a flood of made-up key ids does not become a flood at the issuer. */
+function pacedFetch(): FetchImplementation {
+  let notBefore = 0;
+  return async (url, options) => {
+    await sleep(Math.max(0, notBefore - performance.now()));
+    notBefore = performance.now() + BETWEEN_FETCHES;
+    return fetch(url, options);
+  };
+}
