@@ -65,6 +65,7 @@ export function createParts(config: Config, log: Logger, exclusively: Surroundin
       name,
       source,
       uniqueNames,
+      system: kind.takesInventory ? settings.system : undefined,
       confirmWith: [...confirmWith, ...peers.map((peer) => peer.name)],
     });
   }

@@ -4,6 +4,7 @@ import type { Config } from './config/load.js';
 import type { Policy } from './engine/craft.js';
 import { Intake, inTime } from './engine/intake.js';
 import { startListening } from './engine/listening.js';
+import { listingOf } from './engine/listing.js';
 import { Operator } from './engine/operator.js';
 import { Queues } from './engine/queues.js';
 import { Reports } from './engine/reports.js';
@@ -12,7 +13,7 @@ import { Workforce } from './engine/workforce.js';
 import { createApp } from './http/app.js';
 import type { Backend } from './http/backend.js';
 import { listen } from './http/server.js';
-import { WITNESS } from './model/events.js';
+import { LOOKUP, WITNESS } from './model/events.js';
 import { parseProtection } from './model/protection.js';
 import { type Clock, parseDuration, SECOND } from './model/time.js';
 import { createParts } from './parts.js';
@@ -67,7 +68,7 @@ async function assemble(
   }
   const { allowEviction, backlog: backlogLimit } = config;
   const leaders = Object.fromEntries(
-    config.handlers.map(({ name, settings }) => [name, [WITNESS, ...settings.after]]),
+    config.handlers.map(({ name, settings }) => [name, [LOOKUP, WITNESS, ...settings.after]]),
   );
   const store = await Store.open({ address, allowEviction, backlogLimit, leaders }, now, log);
   onStop(() => store.close());
@@ -108,9 +109,12 @@ async function assemble(
 
   if (role !== 'intake')
     workforce = new Workforce({ handlers, systems, intake, domain }, { store, queues, policy, now, log });
-  const listeners = [...sources.values()]
-    .filter(({ source }) => role !== 'worker' && source.listen)
-    .map((origin) => startListening(origin, origin.source, store, intake, log));
+  const listeners = (role === 'worker' ? [] : [...sources.values()]).flatMap((origin) => {
+    const system = systems.get(origin.system ?? '');
+    const listen =
+      origin.source.listen ?? listingOf(origin, system, { listings: store.listings, intake, now, log });
+    return listen ? [startListening(origin, { listen }, store, intake, log)] : [];
+  });
 
   onStop(async () => {
     const landed = Promise.all([

@@ -7,6 +7,7 @@ import type { SystemType } from '../contracts/system.js';
 import { quote } from '../model/errors.js';
 import { parseHostName } from '../model/names.js';
 import { ConfigFile, type Environment } from './file.js';
+import { addImplied } from './implied.js';
 import { checkReferences } from './references.js';
 import {
   HandlerSchema,
@@ -84,8 +85,7 @@ export function loadConfig(path: string, catalog: Catalog, environment: Environm
     secrets: [...validator.secrets, ...passwordsIn(root.redis)],
   };
   file.throwIfFlawed();
-  addImpliedSources(config, catalog.sources, validator);
-  addImpliedOrder(config);
+  addImplied(config, catalog.sources, validator);
   checkReferences(config, file);
   file.throwIfFlawed();
   return config;
@@ -95,28 +95,4 @@ export function loadConfig(path: string, catalog: Catalog, environment: Environm
 function passwordsIn(url: string | undefined): string[] {
   const password = url && new URL(url).password;
   return password ? [password, querystring.unescape(password)] : [];
-}
-
-/** A system that is told to poll is a source too, under its own name. */
-function addImpliedSources({ systems, sources }: Config, kinds: SourceType[], validator: Validator): void {
-  for (const system of systems.filter(({ settings }) => 'poll' in settings)) {
-    const kind = kinds.find((each) => each.isImpliedByPoll && each.systems?.includes(system.kind.type));
-    if (!kind || sources.some((source) => source.kind === kind && source.settings.system === system.name))
-      continue;
-    const name = sources.some((source) => source.name === system.name) ? `${system.name}-poll` : system.name;
-    const settings = { type: kind.type, system: system.name };
-    const schema = Section({ ...SourceSchema.properties, ...kind.schema.properties });
-    if (validator.accepts(schema, settings, ['systems', system.name]))
-      sources.push({ name, kind, settings: settings as SourceSettings });
-  }
-}
-
-/** Some types of handler must follow others on the same system, whether or not the config says so. */
-function addImpliedOrder({ handlers }: Config): void {
-  for (const { kind, settings } of handlers) {
-    const leaders = handlers.filter(
-      (other) => other.settings.system === settings.system && kind.after?.includes(other.kind.type),
-    );
-    settings.after = [...new Set([...settings.after, ...leaders.map(({ name }) => name)])];
-  }
 }

@@ -1,5 +1,5 @@
 import { quote } from '../model/errors.js';
-import { OPERATOR, SURVEY, WITNESS } from '../model/events.js';
+import { LOOKUP, OPERATOR, SURVEY, WITNESS } from '../model/events.js';
 import type { ConfigFile, KeyPath } from './file.js';
 import type { Config } from './load.js';
 
@@ -19,6 +19,14 @@ export function checkReferences({ systems, sources, handlers }: Config, file: Co
     const flaw = kind.flawIn?.(settings);
     if (flaw) file.complain(['sources', name], flaw);
     if (kind.systems) checkSystem(['sources', name, 'system'], settings.system ?? '', kind);
+    else if (
+      settings.system !== undefined &&
+      !systems.some((each) => each.name === settings.system && each.kind.lists)
+    )
+      file.complain(
+        ['sources', name, 'system'],
+        `there is no system named ${quote(settings.system)} that lists machines`,
+      );
 
     for (const witness of settings.confirmWith) {
       if (systems.some((system) => system.name === witness && system.kind.testifies)) continue;
@@ -32,6 +40,7 @@ export function checkReferences({ systems, sources, handlers }: Config, file: Co
   const leaders = new Map(handlers.map(({ name, settings }) => [name, settings.after]));
   for (const { name, kind, settings } of handlers) {
     if (name === WITNESS) file.complain(['handlers', name], 'this name is kept for confirmWith');
+    if (name === LOOKUP) file.complain(['handlers', name], "this name is kept for sources' look-ups");
     checkSystem(['handlers', name, 'system'], settings.system, kind);
     for (const unknown of settings.after.filter((leader) => !leaders.has(leader))) {
       file.complain(['handlers', name, 'after'], `there is no handler named ${quote(unknown)}`);

@@ -57,6 +57,7 @@ export const SystemSchema = Section({ type: Type.String() });
 
 export const SourceSchema = Section({
   type: Type.String(),
+  system: Type.Optional(Type.String()),
   uniqueNames: Type.Optional(Type.Boolean()),
   confirmWith: Type.Array(Type.String(), { default: [] }),
 });
@@ -71,5 +72,5 @@ export const HandlerSchema = Section({
 
 export type RootSettings = Static<typeof RootSchema>;
 export type SystemSettings = Static<typeof SystemSchema>;
-export type SourceSettings = Static<typeof SourceSchema> & { system?: string };
+export type SourceSettings = Static<typeof SourceSchema>;
 export type HandlerSettings = Static<typeof HandlerSchema>;

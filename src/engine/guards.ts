@@ -106,9 +106,9 @@ export function isOld(duty: Duty, firstRead: number): boolean {
   return duty.kind !== 'birth' && firstRead - duty.time > FRESH_FOR;
 }
 
-/** Pointing a name at its new holder is outside the brake, and so is what an operator released. */
-export function needsBrake({ released }: Task, { changes, pointsAtHolder }: Plan): boolean {
-  return !released && !pointsAtHolder && changes.some((change) => change.destructive);
+/** Pointing a name at its new holder is outside the brake, and so is what an operator released or a cloud confirmed. */
+export function needsBrake({ released, confirmedByCloud }: Task, { changes, pointsAtHolder }: Plan): boolean {
+  return !released && !confirmedByCloud && !pointsAtHolder && changes.some((change) => change.destructive);
 }
 
 function leave(plan: Plan, changes: Change[], why: string): Note[] {

@@ -40,7 +40,8 @@ function isAddressedBy(drop: Routed, handler: HandlerProfile): boolean {
 }
 
 /** For a claim that concerned no handler. */
-export function whyUnhandled(claim: Routed): string {
+export function whyUnhandled(claim: Routed & Pick<Claim, 'listed'>): string {
+  if (claim.listed) return 'a listing only teaches the ledger';
   const meaning = meaningOf(claim);
   if (meaning === 'sighting') return 'a sighting is only noted';
   if (meaning !== 'drop') return 'no handler is configured';

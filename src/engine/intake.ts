@@ -5,6 +5,7 @@ import {
   type Announcement,
   type Claim,
   isClaim,
+  LOOKUP,
   meaningOf,
   OPERATOR,
   type Report,
@@ -13,6 +14,7 @@ import {
 } from '../model/events.js';
 import { isWaitingRoom } from '../model/host.js';
 import { newEventId, sightingId } from '../model/ids.js';
+import { chunksOf } from '../model/lists.js';
 import type { Status } from '../model/results.js';
 import { type Clock, SECOND } from '../model/time.js';
 import { StoreUnavailableError } from '../store/connection.js';
@@ -25,11 +27,16 @@ import type { EventSummary, Reports } from './reports.js';
 /** A sender hears within 3 s that Redis is away, however it is away. */
 const STORE_TIMEOUT = 2.4 * SECOND;
 
+/** Keeps one script call short, so that other senders are not held up. */
+const EVENTS_A_CALL = 500;
+
 export interface Origin {
   name: string;
   uniqueNames: boolean;
   /** The witnesses for its deaths. */
   confirmWith?: string[];
+  /** The system that lists its machines, and so knows the names and addresses that its events lack. */
+  system?: string;
 }
 
 export interface StaleEntry {
@@ -67,6 +74,37 @@ export class Intake {
   accept(origin: Origin, announcements: Announcement[]): Promise<Acknowledgement[]> {
     const arrived = this.now();
     return this.file(announcements.map((announcement) => this.toClaim(origin, announcement, arrived)));
+  }
+
+  /** However many they are. Each piece is stored whole, and all of it is safe to repeat. */
+  async acceptAll(origin: Origin, announcements: Announcement[]): Promise<void> {
+    for (const some of chunksOf(announcements, EVENTS_A_CALL)) await this.accept(origin, some);
+  }
+
+  /** Notes machines that exist already. No work is owed for them, and they replace nobody. */
+  async teach({ name }: Origin, births: Announcement[]): Promise<void> {
+    const identified = births.filter(({ instanceId }) => instanceId !== undefined);
+    for (const some of chunksOf(identified, EVENTS_A_CALL)) {
+      const claims = some.map((birth) => this.toClaim({ name, uniqueNames: false }, birth, this.now()));
+      for (const { claim } of claims) Object.assign(claim, { listed: true, handlers: [], dryRun: undefined });
+      await this.file(claims);
+    }
+  }
+
+  /** Files the events that have only this instance id under the name. */
+  async learnName(instanceId: string, name: string): Promise<void> {
+    const { wakes } = await this.store.hosts.append([{ instanceId, name }]);
+    await this.queues.wake(wakes);
+  }
+
+  /** Repeats a birth with the addresses that it lacked. The two are one machine, and share their work. */
+  async complete(birth: Claim, name: string, addresses: string[]): Promise<void> {
+    const arrived = this.now();
+    const handlers = birth.handlers.filter((handler) => handler !== LOOKUP);
+    const id = newEventId(arrived);
+    await this.file([
+      { name, claim: { ...birth, id, addresses, handlers, lookUpIn: undefined, completes: birth.id } },
+    ]);
   }
 
   /** An operator's command means the holder at this moment, even if a sender's clock puts its birth later. */
@@ -112,10 +150,15 @@ export class Intake {
       addresses,
       system,
       report,
+      listed,
     } = announcement;
     const confirmWith = witnessesFor(announcement, origin, handler);
     const concerned = concernedWith({ type, system, handler }, this.handlers);
     const rehearsing = concerned.filter(({ dryRun }) => dryRun);
+    const lacksAddresses = type === 'instance.created' && addresses.length === 0;
+    const lookUpIn =
+      instanceId !== undefined && (lacksAddresses || name === undefined) ? origin.system : undefined;
+    const leaders = [...(lookUpIn && lacksAddresses ? [LOOKUP] : []), ...(confirmWith ? [WITNESS] : [])];
     const claim: Claim = {
       id: type === 'node.seen' && name !== undefined ? sightingId(announcement) : newEventId(arrived),
       type,
@@ -132,8 +175,10 @@ export class Intake {
       activeAt: report?.active && (time ?? arrived),
       handler,
       nameless: name === undefined || undefined,
+      listed,
+      lookUpIn,
       sharedNames: !origin.uniqueNames || undefined,
-      handlers: [...(confirmWith ? [WITNESS] : []), ...concerned.map(({ name }) => name)],
+      handlers: [...leaders, ...concerned.map(({ name }) => name)],
       dryRun: rehearsing.length > 0 ? rehearsing.map(({ name }) => name) : undefined,
     };
     return { claim, name, senderKey: senderId === undefined ? undefined : `${senderScope}:${senderId}` };
@@ -178,7 +223,7 @@ function witnessesFor(
 }
 
 function firstStatus(claim: Claim, name: string | null): Status {
-  if (name === null) return 'unresolved';
+  if (name === null) return claim.lookUpIn === undefined ? 'unresolved' : 'pending';
   return claim.handlers.length > 0 ? 'pending' : 'skipped';
 }
 

@@ -8,13 +8,10 @@ import { StoreUnavailableError } from '../store/connection.js';
 import type { Store } from '../store/store.js';
 import type { Intake, Origin } from './intake.js';
 
-/** Keeps one script call short, so that other senders are not held up. */
-const EVENTS_A_CALL = 500;
-
-/** Runs a source's `listen` in whichever process holds its lock. The others stand by. */
+/** Runs a source's listening in whichever process holds its lock. The others stand by. */
 export function startListening(
   origin: Origin,
-  source: Source,
+  source: Pick<Source, 'listen'>,
   store: Store,
   intake: Intake,
   log: Logger,
@@ -23,11 +20,7 @@ export function startListening(
   const { signal } = stopping;
   const sink: Sink = {
     roster: (system) => store.hosts.roster(system),
-    async announce(announcements) {
-      for (let from = 0; from < announcements.length; from += EVENTS_A_CALL) {
-        await intake.accept(origin, announcements.slice(from, from + EVENTS_A_CALL));
-      }
-    },
+    announce: (announcements) => intake.acceptAll(origin, announcements),
   };
 
   async function lead(leading: AbortSignal): Promise<void> {

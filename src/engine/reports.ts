@@ -213,13 +213,15 @@ function detailsOfClaim(host: HostRecord, claim: Claim): Details {
     source: claim.source,
     reason: waiting?.reason ?? claim.reason ?? (results.length === 0 ? whyUnhandled(claim) : null),
     targets: [],
-    results: (waiting ? [] : results).map(([handler, { status, reason = null, changes, left }]) => ({
-      handler,
-      status,
-      reason,
-      changes,
-      left,
-    })),
+    results: results
+      .filter(([handler]) => handler !== NO_HANDLER)
+      .map(([handler, { status, reason = null, changes, left }]) => ({
+        handler,
+        status,
+        reason,
+        changes,
+        left,
+      })),
   };
 }
 

@@ -43,6 +43,7 @@ export function witnessCraft(followers: string[], courtroom: Courtroom): Craft {
 class Hearing {
   private readonly claim: Claim;
   private readonly progress: Progress;
+  private readonly goneFromCloud = new Set<Life>();
 
   constructor(
     private readonly host: HostRecord,
@@ -108,6 +109,8 @@ class Hearing {
         return witness.testify({ name: host.name, machine: life, identities, reported, part, forgeable });
       });
       const canOnlyObject = forgeable && index > 0 && answer === 'absent';
+      if (answer === 'absent' && !canOnlyObject && witnesses.get(system)?.isCloud)
+        this.goneFromCloud.add(life);
       return { answer: canOnlyObject ? 'unknown' : answer, reason: `${system} says that ${reason}` };
     });
     return weightiest(await Promise.all(asking)) ?? NO_WITNESS;
@@ -130,6 +133,7 @@ class Hearing {
         (life) =>
           anchorOf({ ...life, claims: life.claims.filter((own) => own !== this.claim) }) ?? this.claim.id,
       ),
+      byCloud: (absent.length > 0 && absent.every((life) => this.goneFromCloud.has(life))) || undefined,
       reason,
     };
     return { result: bareResult(status, reason), evidence };

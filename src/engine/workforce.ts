@@ -11,6 +11,7 @@ import { type Craft, setBack } from './craft.js';
 import type { RunningHandler } from './handlers.js';
 import { identifier } from './identify.js';
 import type { Intake } from './intake.js';
+import { lookupCraft } from './lookup.js';
 import { startSurveys } from './survey.js';
 import { witnessCraft } from './witnessing.js';
 import { Worker, type Workplace } from './worker.js';
@@ -51,6 +52,11 @@ export class Workforce {
     // These wake the rest in their turn.
     const firsts = handlers.filter(({ after }) => after.length === 0).map(({ name }) => name);
     if (witnesses.size > 0) this.employ(witnessCraft(firsts, { witnesses, identify, policy, now }));
+
+    const inventories = new Map(
+      [...systems].flatMap(([name, { inventory }]) => (inventory ? [[name, inventory] as const] : [])),
+    );
+    if (inventories.size > 0) this.employ(lookupCraft(firsts, { inventories, intake, policy, now }));
 
     const onError = (error: unknown): void => log.debug({ error: messageOf(error) }, 'a timer was cut short');
     this.coverForMissingHandlers().catch(onError);

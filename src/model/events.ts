@@ -29,6 +29,8 @@ export interface Announcement {
   confirmWith?: string[];
   /** Sources that give the same scope share their senders' ids: one event that comes by two ways is one. */
   senderScope?: string;
+  /** A list shows the machine to exist. Lists lag, so this never revives one. */
+  listed?: true;
 }
 
 /**
@@ -78,6 +80,11 @@ export interface Claim {
   entry?: string;
   /** It gave only an instance id, and was filed under a name that had announced that id. */
   nameless?: true;
+  listed?: true;
+  /** The system to ask for the name or the addresses that it lacks. */
+  lookUpIn?: string;
+  /** It repeats this birth, with the addresses that were looked up for it. */
+  completes?: string;
   /** Its source allows two living machines to share a name. */
   sharedNames?: true;
   /** The handlers that owe work for it: those that were configured, and concerned, when it arrived. */
@@ -95,6 +102,9 @@ export const SURVEY = 'survey';
 
 /** Asking witnesses is work like a handler's, and stands among a claim's handlers under this name. */
 export const WITNESS = 'witness';
+
+/** So is looking up a name or addresses. */
+export const LOOKUP = 'lookup';
 
 export type Action = 'release' | 'discard' | 'retry';
 
@@ -119,6 +129,8 @@ export interface Evidence {
   targets: string[];
   /** An event of each machine that was found absent. None means that the claim is refuted. */
   absent: string[];
+  /** The platform that ran them said so. */
+  byCloud?: true;
   reason: string;
 }
 

@@ -1,4 +1,4 @@
-import { type Claim, isClaim, type LedgerEvent } from './events.js';
+import { type Claim, isClaim, type LedgerEvent, LOOKUP } from './events.js';
 import { anchorOf, deathsOf, type Life } from './ledger/machine.js';
 import { bareResult, isOpen, overallStatus, type Result, type Status } from './results.js';
 
@@ -39,7 +39,8 @@ export function resultOf(host: HostRecord, claim: Claim, handler: string): Resul
 }
 
 export function resultsOf(host: HostRecord, claim: Claim): [handler: string, result: Result][] {
-  const handlers = isWaitingRoom(host.name) ? [NO_HANDLER] : claim.handlers;
+  const whileNameless = claim.lookUpIn === undefined ? [NO_HANDLER] : [NO_HANDLER, LOOKUP];
+  const handlers = isWaitingRoom(host.name) ? whileNameless : claim.handlers;
   return handlers.map((handler) => [handler, resultOf(host, claim, handler)]);
 }
 

@@ -1,4 +1,14 @@
-import { type Claim, type Decision, isClaim, isDecision, meaningOf, OPERATOR, WITNESS } from './events.js';
+import {
+  type Claim,
+  type Decision,
+  isClaim,
+  isDecision,
+  isEvidence,
+  LOOKUP,
+  meaningOf,
+  OPERATOR,
+  WITNESS,
+} from './events.js';
 import { type HostRecord, receiptsOf, resultOf, settlementOf } from './host.js';
 import { confirmationOf, type Entry, fold, type Ledger, type Reading } from './ledger/fold.js';
 import { deathsOf, type Life, type Machine } from './ledger/machine.js';
@@ -51,6 +61,8 @@ export interface Task {
   contested: boolean;
   /** An operator has released one of its claims, for this handler or another. */
   released: boolean;
+  /** The cloud that ran its machines has found them gone. */
+  confirmedByCloud: boolean;
 }
 
 /** Claims for which the system need not be asked. */
@@ -86,6 +98,8 @@ export function nextTask(
     .sort((a, b) => urgency(a) - urgency(b));
   if (!first) return undefined;
 
+  if (first.claim.handlers.includes(LOOKUP) && resultOf(host, first.claim, LOOKUP).status === 'pending')
+    return waitingFor(first.claim, bareResult('pending', 'it waits for its addresses'));
   const witness = first.claim.handlers.includes(WITNESS) ? resultOf(host, first.claim, WITNESS) : undefined;
   if (witness?.status === 'pending' || witness?.status === 'failed')
     return awaitingWitness(first.claim, witness);
@@ -143,6 +157,10 @@ function awaitingWitness(claim: Claim, { status }: Result): Formality {
     status === 'failed'
       ? bareResult('held', 'its witness has failed')
       : bareResult('pending', 'it waits for its witness');
+  return waitingFor(claim, result);
+}
+
+function waitingFor(claim: Claim, result: Result): Formality {
   return { claims: [claim], result: { derived: true, ...result } };
 }
 
@@ -162,6 +180,7 @@ function taskFor(
     receipts: retired.flatMap(receiptsOf),
     contested: retired.some((life) => life.contestedBy !== undefined),
     released: wasReleased(host, claims),
+    confirmedByCloud: wasConfirmedByCloud(host, claims),
   });
 
   if (first.kind === 'drop') {
@@ -249,4 +268,10 @@ function wasReleased(host: HostRecord, claims: Claim[]): boolean {
     .some(
       ({ type, targets }) => type === 'operator.release' && claims.some(({ id }) => targets.includes(id)),
     );
+}
+
+function wasConfirmedByCloud(host: HostRecord, claims: Claim[]): boolean {
+  return host.events
+    .filter(isEvidence)
+    .some(({ byCloud, targets }) => byCloud && claims.some(({ id }) => targets.includes(id)));
 }

@@ -3,6 +3,7 @@ import { Redis, type RedisOptions } from 'ioredis';
 import type { Logger } from 'pino';
 import { messageOf } from '../model/errors.js';
 import { SECOND } from '../model/time.js';
+import { toEntries } from './encoding.js';
 import { PREFIX } from './keys.js';
 
 /** Redis cannot be used now. What was asked of it may or may not have happened. */
@@ -120,6 +121,18 @@ export class Connection {
       const commands = client as Redis & ScriptCommands;
       return commands[`sexton_${script}`](PREFIX, JSON.stringify(input)) as Promise<Output>;
     });
+  }
+
+  /** In pieces, so that a large hash does not hold Redis up. */
+  async scanHash(hash: string): Promise<[string, string][]> {
+    const entries: [string, string][] = [];
+    let cursor = '0';
+    do {
+      const [next, flat] = await this.use((redis) => redis.hscan(hash, cursor, 'COUNT', 1000));
+      entries.push(...toEntries(flat));
+      cursor = next;
+    } while (cursor !== '0');
+    return entries;
   }
 
   close(): void {

@@ -26,6 +26,12 @@ export interface NewClaim {
   senderKey?: string;
 }
 
+/** A name for an instance id, from a system that knows. */
+export interface Naming {
+  instanceId: string;
+  name: string;
+}
+
 export interface Filing {
   /** For a duplicate, the id of the first delivery. */
   id: string;
@@ -62,7 +68,7 @@ export class Hosts {
   ) {}
 
   /** Stores one request's claims, all or none. */
-  readonly append = batched((requests: NewClaim[][]) => this.appendAll(requests), {
+  readonly append = batched((requests: (NewClaim | Naming)[][]) => this.appendAll(requests), {
     size: 128,
     concurrency: 2,
   });
@@ -96,7 +102,7 @@ export class Hosts {
   );
 
   async roster(system: string): Promise<Map<string, Listed>> {
-    const entries = await this.scan(keys.roster(system));
+    const entries = await this.connection.scanHash(keys.roster(system));
     return new Map(
       entries.map(([spelling, value]) => {
         const [mark = '', time] = value.split(' ');
@@ -131,7 +137,8 @@ export class Hosts {
     const hosts = new Set<string>();
     for (const status of statuses) {
       const index = status === 'held' || status === 'failed' ? keys.stuck(status) : keys.status(status);
-      for (const host of (await this.scan(index)).flatMap(([, list]) => list.split(' '))) hosts.add(host);
+      for (const host of (await this.connection.scanHash(index)).flatMap(([, list]) => list.split(' ')))
+        hosts.add(host);
     }
     return [...hosts].sort();
   }
@@ -142,25 +149,13 @@ export class Hosts {
     return entries.map((entry) => JSON.parse(entry) as JournalEntry);
   }
 
-  /** In pieces, so that a large hash does not hold Redis up. */
-  private async scan(hash: string): Promise<[string, string][]> {
-    const entries: [string, string][] = [];
-    let cursor = '0';
-    do {
-      const [next, flat] = await this.connection.use((redis) => redis.hscan(hash, cursor, 'COUNT', 1000));
-      entries.push(...toEntries(flat));
-      cursor = next;
-    } while (cursor !== '0');
-    return entries;
-  }
-
-  private async appendAll(requests: NewClaim[][]): Promise<(Appended | Error)[]> {
+  private async appendAll(requests: (NewClaim | Naming)[][]): Promise<(Appended | Error)[]> {
     const replies = await this.connection.run<AppendReply[]>('append', {
       ...commonInput(this.now()),
       backlog: this.rules.backlogLimit,
       leaders: this.rules.leaders,
       senderIdsFor: SENDER_IDS_FOR,
-      requests: requests.map((request) => request.map(encodeClaim)),
+      requests: requests.map((request) => request.map(encodeItem)),
     });
     return replies.map((reply) => {
       if (reply === 'full') {
@@ -201,7 +196,9 @@ export class Hosts {
   }
 }
 
-function encodeClaim({ claim, name, senderKey }: NewClaim): object {
+function encodeItem(item: NewClaim | Naming): object {
+  if (!('claim' in item)) return { waitingRoom: waitingRoomOf(item.instanceId), ...item };
+  const { claim, name, senderKey } = item;
   return {
     json: JSON.stringify(claim),
     name,

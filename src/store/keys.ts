@@ -18,6 +18,7 @@ export const keys = {
   sighted: (instanceId: string): string => `${PREFIX}sighted:${instanceId}`,
   roster: (system: string): string => `${PREFIX}roster:${system}`,
   added: (system: string): string => `${PREFIX}added:${system}`,
+  listing: (source: string): string => `${PREFIX}listing:${source}`,
   journal: (host: string): string => `${PREFIX}journal:${host}`,
   due: (handler: string): string => `${PREFIX}due:${handler}`,
 };

@@ -7,6 +7,7 @@ import { Flights } from './flights.js';
 import { Hosts, type IntakeRules } from './hosts.js';
 import { admitRedis, type Tolerance } from './inspection.js';
 import { FORMAT_VERSION, keys } from './keys.js';
+import { Listings } from './listings.js';
 import { Locks } from './locks.js';
 
 export interface StoreOptions extends Tolerance, IntakeRules {
@@ -21,6 +22,7 @@ export class Store {
   readonly controls: Controls;
   readonly archive: Archive;
   readonly locks: Locks;
+  readonly listings: Listings;
 
   private constructor(
     private readonly connection: Connection,
@@ -31,6 +33,7 @@ export class Store {
     this.flights = new Flights(connection, now);
     this.controls = new Controls(connection);
     this.locks = new Locks(connection, now);
+    this.listings = new Listings(connection);
     this.archive = new Archive(connection, this.hosts, now);
   }
 

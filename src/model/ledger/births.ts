@@ -20,7 +20,8 @@ export type BirthMatch =
 /** Which machine does this birth mean? By instance id, then by address, then by time. */
 export function matchBirth(birth: Claim, roll: Roll): BirthMatch {
   const known = roll.withIdOf(birth);
-  if (known) return known.retired === null ? { kind: 'known', life: known } : matchAfterDeath(birth, known);
+  if (known?.retired === null || (known && birth.listed)) return { kind: 'known', life: known };
+  if (known) return matchAfterDeath(birth, known);
 
   const holders = roll.holdersOpenTo(birth).filter((life) => !isUnannouncedPredecessor(life, birth));
   const sharing = holders.findLast((life) => sharesAddress(life, birth));

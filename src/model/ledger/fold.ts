@@ -131,7 +131,7 @@ function readBirth(birth: Claim, roll: Roll, { discarded, confirmed, evidence }:
   }
 
   // Discarding a birth takes back what it would remove and write. The machine may exist, so it is still spared.
-  const isFirst = match.kind !== 'known' || (match.life.born === null && match.life.retired === null);
+  const isFirst = match.kind !== 'known' || isYetToBeAnnounced(match.life);
   const rivals = isFirst && !isDiscarded ? rivalsOf(birth, roll) : [];
   const absent = evidence.get(birth.id)?.absent ?? [];
   const replaced = rivals.filter((rival) => !birth.sharedNames || hasAnchorIn(rival, absent));
@@ -145,6 +145,11 @@ function readBirth(birth: Claim, roll: Roll, { discarded, confirmed, evidence }:
     replaced,
     rivals: rivals.filter((rival) => !replaced.includes(rival)),
   };
+}
+
+/** A list may show a machine as older than its own creation does, and must not make a restart of that. */
+function isYetToBeAnnounced({ retired, claims }: Life): boolean {
+  return retired === null && claims.every(({ listed }) => listed);
 }
 
 function readDeath(

@@ -45,6 +45,7 @@ function content(claim: Claim): string {
     claim.nameless,
     claim.report,
     claim.confirmWith,
+    claim.listed,
   ]);
 }
 

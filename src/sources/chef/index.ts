@@ -1,8 +1,8 @@
 import Type from 'typebox';
+import { PollSchedule } from '../../async/schedule.js';
 import { Secret, Section } from '../../contracts/settings.js';
 import type { Sink, SourceType } from '../../contracts/source.js';
 import type { Chef } from '../../systems/chef/index.js';
-import { PollSchedule } from '../schedule.js';
 import { collector } from './collector.js';
 import { NodeComparison } from './comparison.js';
 

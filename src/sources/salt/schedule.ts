@@ -1,5 +1,5 @@
+import { PollSchedule } from '../../async/schedule.js';
 import type { Sink } from '../../contracts/source.js';
-import { PollSchedule } from '../schedule.js';
 import { compareKeys, type Master } from './comparison.js';
 
 /** When a master's keys are compared with the ledger. */

@@ -1,6 +1,7 @@
 -- Stores each request's claims, all of them or none.
 -- Input:  now, grace, crowded, retention, backlog, senderIdsFor, leaders: by handler, those that it waits for,
---         requests: lists of {json, name?, waitingRoom?, senderKey?}
+--         requests: lists of {json, name?, waitingRoom?, senderKey?},
+--         or of {instanceId, name, waitingRoom}, which only gives that id a name
 -- Output: for each request, 'full' or {filings, wakes}; a filing is {id, hosts, 1 if it is a duplicate}.
 --         The echo of one of sexton's own removals is not stored, and has no hosts.
 
@@ -87,8 +88,9 @@ local function emptyWaitingRoom(room, hosts, wakes)
     local id = string.match(field, '^o:(.*)')
     if id then
       local json = redis.call('HGET', record, 'e:' .. id)
-      setStatuses(room, id, { ['*'] = 'done' })
-      redis.call('HDEL', record, 'e:' .. id)
+      setStatuses(room, id, { ['*'] = 'done', lookup = 'done' })
+      redis.call('HDEL', record, 'e:' .. id, 'r:' .. id .. ':lookup')
+      redis.call('HINCRBY', record, 'v', 1)
       redis.call('HINCRBY', record, 'revision', 1)
       if redis.call('HINCRBY', record, 'n', -1) == 0 then redis.call('DEL', record) end
       unfile(id, room)
@@ -139,7 +141,14 @@ end
 
 local ECHO = { 'echo', {}, 0 }
 
+local function storeName(item, wakes)
+  redis.call('SADD', key('announced', item.instanceId), item.name)
+  emptyWaitingRoom(item.waitingRoom, namesOf(item.instanceId), wakes)
+  return { '', {}, 0 }
+end
+
 local function store(item, wakes)
+  if not item.json then return storeName(item, wakes) end
   local claim = cjson.decode(item.json)
   if claim.report then
     updateRoster(claim)
@@ -163,7 +172,8 @@ local function store(item, wakes)
     fileNameless(hosts, claim, item.json, wakes)
     return { claim.id, hosts, 0 }
   end
-  addEvent(item.waitingRoom, claim.id, item.json, { ['*'] = 'unresolved' })
+  if claim.lookUpIn then owe('lookup', item.waitingRoom, wakes) end
+  addEvent(item.waitingRoom, claim.id, item.json, { ['*'] = 'unresolved', lookup = claim.lookUpIn and 'pending' })
   return { claim.id, { item.waitingRoom }, 0 }
 end
 

@@ -25,6 +25,7 @@
 --   tidy                     zset   hosts, by when they may have something to archive or expire
 --   roster:SYSTEM            hash   by spelling, the mark and time of its last complete sighting
 --   added:SYSTEM             zset   the spellings that it has, by when each was first seen
+--   listing:SOURCE           hash   the machines that its system listed last
 --   echo:SYSTEM:SPELLING     string how many reports of sexton's own removals are still to come
 --   lock:NAME                string the token of its holder, for as long as its lease
 --   history                  list   operators' actions on the whole service

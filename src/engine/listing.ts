@@ -1,0 +1,130 @@
+import type { Logger } from 'pino';
+import { PollSchedule } from '../async/schedule.js';
+import type { Inventory, LivingMachine } from '../contracts/inventory.js';
+import type { Source } from '../contracts/source.js';
+import type { System } from '../contracts/system.js';
+import type { Announcement } from '../model/events.js';
+import { type Clock, MINUTE } from '../model/time.js';
+import type { Listings } from '../store/listings.js';
+import type { Intake, Origin } from './intake.js';
+
+const LIST_EVERY = 5 * MINUTE;
+
+export interface ListingSetting {
+  listings: Listings;
+  intake: Intake;
+  now: Clock;
+  log: Logger;
+}
+
+/** A source, with the system that lists its machines. */
+interface Listed extends Pick<System, 'poll' | 'witness'> {
+  origin: Origin & { system: string };
+  inventory: Inventory;
+}
+
+/**
+ * Keeps the ledger up with a system's list of machines, under the source's own name, so that their ids are one kind.
+ * Without `poll` it only teaches the ledger. With it, what comes and goes between two listings is born and dies.
+ */
+export function listingOf(
+  origin: Origin,
+  system: System | undefined,
+  setting: ListingSetting,
+): Source['listen'] {
+  if (origin.system === undefined || !system?.inventory) return undefined;
+  const { inventory, witness, poll } = system;
+  const listed = { origin: { ...origin, system: origin.system }, inventory, witness, poll };
+  return (_sink, signal) =>
+    new PollSchedule({
+      interval: poll ?? LIST_EVERY,
+      round: () => compare(listed, setting),
+      failure: 'could not list the machines, and announces nothing',
+      log: setting.log.child({ source: origin.name }),
+    }).run(signal);
+}
+
+async function compare(listed: Listed, { listings, intake, now }: ListingSetting): Promise<void> {
+  const { origin, inventory, poll } = listed;
+  const previous = await listings.read(origin.name);
+  const time = now();
+  const present = byIdentity(await inventory.list());
+  if (present.size === 0 && previous?.size)
+    throw new Error(`${origin.system} lists no machine, and last had ${previous.size}`);
+
+  const changed = [...present].filter(([key, machine]) => differs(machine, previous?.get(key)));
+  const missing = [...(previous ?? [])].filter(([key]) => !present.has(key));
+  const births = changed.flatMap(([key, machine]) => birthOf(machine, previous?.get(key), time) ?? []);
+  // Two machines in one list may share a name, so only the system's word makes one the other's successor.
+  const confirmWith = [...new Set([origin.system, ...(origin.confirmWith ?? [])])];
+  const announcer = { name: origin.name, uniqueNames: false, confirmWith };
+
+  if (poll === undefined || previous === undefined) {
+    await intake.teach(announcer, births);
+    return listings.update(origin.name, changed, missing);
+  }
+  const areGone = await Promise.all(missing.map(([, machine]) => isGone(machine, listed, time)));
+  const gone = missing.filter((_, index) => areGone[index]);
+  await intake.acceptAll(announcer, [
+    ...births,
+    ...gone.flatMap(([, machine]) => deathOf(machine, time) ?? []),
+  ]);
+  await listings.update(origin.name, changed, gone);
+}
+
+/** Rows of one name with no id, as a round-robin name has, are one machine. */
+function byIdentity(machines: LivingMachine[]): Map<string, LivingMachine> {
+  const found = new Map<string, LivingMachine>();
+  for (const machine of machines) {
+    const key = machine.instanceId === undefined ? `name ${machine.name}` : `id ${machine.instanceId}`;
+    const addresses = new Set([...(found.get(key)?.addresses ?? []), ...machine.addresses]);
+    found.set(key, { ...machine, addresses: [...addresses].sort() });
+  }
+  return found;
+}
+
+function differs(machine: LivingMachine, before: LivingMachine | undefined): boolean {
+  return !before || before.name !== machine.name || before.addresses.join() !== machine.addresses.join();
+}
+
+function birthOf(
+  machine: LivingMachine,
+  before: LivingMachine | undefined,
+  time: number,
+): Announcement | undefined {
+  const { name, instanceId, addresses, born = time } = machine;
+  if (name === undefined) return undefined;
+  const birth = { type: 'instance.created', name, instanceId, addresses } as const;
+  return before?.name === undefined
+    ? { time: Math.min(born, time), ...birth }
+    : { time, listed: true, ...birth };
+}
+
+function deathOf({ name, instanceId }: LivingMachine, time: number): Announcement | undefined {
+  // With an id it needs no name, and so reaches every name that the machine has had.
+  const subject = instanceId === undefined ? { name } : { instanceId };
+  return name === undefined ? undefined : { type: 'instance.destroyed', time, addresses: [], ...subject };
+}
+
+/** A list can lag or leave a machine out, so one that is missing is asked for by itself. */
+async function isGone(missing: LivingMachine, { witness }: Listed, time: number): Promise<boolean> {
+  const { name, instanceId, addresses, born = null } = missing;
+  if (name === undefined) return true;
+  const machine = {
+    instanceIds: instanceId === undefined ? [] : [instanceId],
+    addresses,
+    formerAddresses: [],
+    addressedAt: born,
+    born: born ?? 0,
+    retired: time,
+    suspect: false,
+  };
+  const testimony = await witness?.testify({
+    name,
+    machine,
+    identities: [],
+    reported: false,
+    forgeable: false,
+  });
+  return testimony?.answer === 'absent';
+}

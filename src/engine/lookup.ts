@@ -1,0 +1,97 @@
+import { PermanentError } from '../contracts/faults.js';
+import type { FoundMachine, Inventory } from '../contracts/inventory.js';
+import { type Claim, isClaim, LOOKUP, meaningOf } from '../model/events.js';
+import { type HostRecord, isWaitingRoom, resultOf, resultsOf } from '../model/host.js';
+import { fold } from '../model/ledger/fold.js';
+import { bareResult, type Result } from '../model/results.js';
+import { type Clock, MINUTE } from '../model/time.js';
+import { type Craft, callOut, type Policy, type Standing, setBack, standingAfter } from './craft.js';
+import type { Intake } from './intake.js';
+
+const DEADLINE = 5 * MINUTE;
+
+/** How long after its launch a machine may still be missing from its cloud's answers, or lack its tags. */
+const SETTLES_WITHIN = 2 * MINUTE;
+
+export interface Registry {
+  inventories: Map<string, Inventory>;
+  intake: Intake;
+  policy: Policy;
+  now: Clock;
+}
+
+/**
+ * Asks a source's system for what its event did not say: first a name, and then, for a birth, addresses.
+ * It runs after the event is stored, so that a cloud's slow or failing API loses none.
+ */
+export function lookupCraft(followers: string[], registry: Registry): Craft {
+  return {
+    name: LOOKUP,
+    followers,
+    concurrency: 1024,
+    next(host, visited) {
+      const isOwed = (claim: Claim): boolean =>
+        !visited.has(claim.id) &&
+        resultsOf(host, claim).some(([handler, { status }]) => handler === LOOKUP && status === 'pending');
+      const claim = host.events.filter(isClaim).find(isOwed);
+      return (
+        claim && { claims: [claim.id], run: async () => ({ result: await lookUp(host, claim, registry) }) }
+      );
+    },
+  };
+}
+
+async function lookUp(host: HostRecord, claim: Claim, registry: Registry): Promise<Result> {
+  const { intake, policy, now } = registry;
+  const { lookUpIn: system = '', instanceId = '' } = claim;
+  const progress = structuredClone(resultOf(host, claim, LOOKUP).progress ?? {});
+  const open = (standing: Standing): Result => ({ progress, ...bareResult(...standing) });
+  const learned = bareResult('done', `${system} gave the addresses`);
+
+  function lacking(what: string, found: FoundMachine | undefined): Result {
+    const reason = found
+      ? `${system} has no ${what} for ${instanceId}`
+      : `${system} does not know ${instanceId}`;
+    const mayYetShow =
+      meaningOf(claim) === 'birth' && !found?.isGone && now() - claim.arrived < SETTLES_WITHIN;
+    return mayYetShow ? open(setBack(progress, reason, now(), policy)) : bareResult('skipped', reason);
+  }
+
+  if (host.events.some((event) => isClaim(event) && event.completes === claim.id)) return learned;
+  // Where ids are reused, the system would answer for a successor.
+  if (!isWaitingRoom(host.name) && !meansLivingMachine(host, claim))
+    return bareResult('skipped', 'the machine is retired');
+
+  let found: FoundMachine | undefined;
+  try {
+    found = await find(system, instanceId, registry);
+  } catch (error) {
+    return open(standingAfter(error, progress, now(), policy));
+  }
+
+  if (isWaitingRoom(host.name)) {
+    if (found?.name === undefined) return lacking('host name', found);
+    await intake.learnName(instanceId, found.name);
+    return bareResult('done', `${system} gave the name`);
+  }
+  if (!found || found.isGone || found.addresses.length === 0) return lacking('address', found);
+  await intake.complete(claim, host.name, found.addresses);
+  return learned;
+}
+
+function meansLivingMachine(host: HostRecord, claim: Claim): boolean {
+  const reading = fold(host.events).readings.get(claim.id);
+  return reading?.kind !== 'birth' || reading.lives[0].retired === null;
+}
+
+function find(
+  system: string,
+  instanceId: string,
+  { inventories }: Registry,
+): Promise<FoundMachine | undefined> {
+  return callOut(`the look-up in ${system}`, DEADLINE, async () => {
+    const inventory = inventories.get(system);
+    if (!inventory) throw new PermanentError(`the system ${system} is no longer configured`);
+    return inventory.find(instanceId);
+  });
+}
