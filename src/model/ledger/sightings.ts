@@ -32,8 +32,8 @@ function listedPredecessor(sighting: Claim, roll: Roll): Life | undefined {
   if (sighting.activeAt !== undefined) return undefined;
   if (roll.holders.some((holder) => shareAny(holder.addresses, sighting.addresses))) return undefined;
 
-  const last =
-    roll.holders.length === 0 && sighting.report?.mark !== undefined ? roll.lives.at(-1) : undefined;
+  const isListed = (sighting.report?.mark ?? sighting.report?.complete) !== undefined;
+  const last = roll.holders.length === 0 && isListed ? roll.lives.at(-1) : undefined;
   const hasJustDied =
     last !== undefined && sighting.time - (last.retired ?? 0) <= HOUR && !areForeign(last, sighting);
   const life = roll.deadWithAddressOf(sighting) ?? (hasJustDied ? last : undefined);
