@@ -1,24 +1,47 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import type { Command } from 'commander';
-import type { HookAnswer } from '../http/hooks.js';
+import { type Command, Option } from 'commander';
+import type { EmitAnswer } from '../http/action-routes.js';
 import { InputError, messageOf } from '../model/errors.js';
+import { describeIgnored, explain } from './explain.js';
 import { Session, type WaitOptions, waitTime, withWaitOptions } from './session.js';
+
+interface EmitOptions extends WaitOptions {
+  source?: string;
+  explain?: true;
+  header?: string[];
+}
 
 export function emit(program: Command): void {
   withWaitOptions(program.command('emit'))
     .description('send events from a file: one, an array, or JSON Lines')
     .argument('<file>', 'the file, or - for standard input')
     .option('--source <name>', 'read them as this source would (default: the first generic source)')
-    .action(async (file: string, options: WaitOptions & { source?: string }, command: Command) => {
+    .addOption(
+      new Option('--explain', 'show how they would be read, and send nothing; needs no service').conflicts([
+        'wait',
+        'timeout',
+      ]),
+    )
+    .option(
+      '--header <header>',
+      'with --explain: a header that came with the body, as "Name: value"; repeatable',
+      (header: string, earlier: string[] = []) => [...earlier, header],
+    )
+    .action(async (file: string, options: EmitOptions, command: Command) => {
       const session = new Session(command);
+      if (options.explain) return explain(session, await readInput(file), options);
+      if (options.header) throw new InputError('--header needs --explain');
+
       const { client } = session;
       const call = {
         body: await readInput(file),
         query: { source: options.source },
         wait: waitTime(options),
       };
-      await session.conclude(await client.call<HookAnswer>('POST', ['events'], call), options);
+      const answer = await client.call<EmitAnswer>('POST', ['events'], call);
+      await session.conclude(answer, options);
+      if (answer.ignored > 0 && !session.isJson) console.log(describeIgnored(answer).join('\n'));
     });
 }
 

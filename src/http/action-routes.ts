@@ -15,6 +15,11 @@ export interface ActionAnswer {
   events: EventSummary[];
 }
 
+export interface EmitAnswer extends HookAnswer {
+  /** Why messages were ignored, where the source says. */
+  reasons?: string[];
+}
+
 /** The routes that change something. Each reads all of its parameters before it does. */
 export function actionRoutes(backend: Backend): Router {
   const { intake, operator, reports } = backend;
@@ -26,12 +31,18 @@ export function actionRoutes(backend: Backend): Router {
       parameter(request, 'source', (name) => parseSource(backend, name)) ?? backend.defaultSource;
     const wait = waitOf(request);
     if (!origin.source.read) throw new InputError(`source: ${origin.name} reads no saved events`);
-    const { announcements, ignored } = await origin.source.read(await readBody(request), backend.now());
+    const body = await readBody(request);
+    const { announcements, ignored, reasons } = await origin.source.read(
+      body,
+      backend.now(),
+      request.headers,
+    );
     const events = await settled(backend, request, await intake.accept(origin, announcements), wait);
     sendJson(response, 200, {
       events,
       ignored: ignored + announcements.length - events.length,
-    } satisfies HookAnswer);
+      reasons: reasons?.length ? reasons : undefined,
+    } satisfies EmitAnswer);
   });
 
   router.delete('/hosts/:name', async (request, response) => {

@@ -21,7 +21,7 @@ export function createApp(backend: Backend | undefined, health: Health, log: Log
     const source = hookIn(request);
     if (!backend || source === undefined) routes(request, response);
     else
-      receiveHook(backend, source, request, response).catch((error) =>
+      receiveHook(backend, source, request, response, log).catch((error) =>
         answerError(error, request, response, log),
       );
   };

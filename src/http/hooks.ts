@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Logger } from 'pino';
 import type { Delivery } from '../contracts/source.js';
 import type { Acknowledgement } from '../engine/intake.js';
 import { quote } from '../model/errors.js';
@@ -24,6 +25,7 @@ export async function receiveHook(
   name: string,
   request: IncomingMessage,
   response: ServerResponse,
+  log?: Logger,
 ): Promise<void> {
   const origin = backend.sources.get(name);
   if (!origin?.source.receive) throw new NotFoundError(`there is no webhook source named ${quote(name)}`);
@@ -43,7 +45,8 @@ export async function receiveHook(
   if (request.method !== 'POST')
     throw new NotFoundError(`there is no route ${request.method} /hooks/${name}; events go by POST`);
 
-  const { announcements, ignored, reply } = await origin.source.receive(delivery);
+  const { announcements, ignored, reasons, reply } = await origin.source.receive(delivery);
+  if (reasons?.length) log?.debug({ source: name, reasons }, 'ignored');
   const wait = waitOf(request);
 
   const stored = await backend.intake.accept(origin, announcements);

@@ -1,6 +1,7 @@
 import type { Received } from '../contracts/source.js';
 import { InputError, LimitError } from '../model/errors.js';
 import type { Announcement } from '../model/events.js';
+import { parseJsonValues } from './json.js';
 
 export const MOST_EVENTS = 1000;
 
@@ -12,11 +13,7 @@ export type Reading = Announcement | { ignored: string };
  * the sender could only send it again, and would lose the good ones beside it.
  */
 export function readEach<Message>(messages: Message[], read: (message: Message) => Reading): Received {
-  if (messages.length > MOST_EVENTS)
-    throw new LimitError(
-      `${messages.length} events are more than the limit of ${MOST_EVENTS} in one request`,
-    );
-
+  refuseTooMany(messages);
   const readings = messages.map((message): Reading => {
     try {
       return read(message);
@@ -25,6 +22,25 @@ export function readEach<Message>(messages: Message[], read: (message: Message) 
       return { ignored: `it cannot be read: ${error.message}` };
     }
   });
+  return gather(readings);
+}
+
+export function refuseTooMany({ length }: unknown[]): void {
+  if (length > MOST_EVENTS)
+    throw new LimitError(`${length} events are more than the limit of ${MOST_EVENTS} in one request`);
+}
+
+export function gather(readings: Reading[]): Received {
   const reasons = readings.flatMap((reading) => ('ignored' in reading ? [reading.ignored] : []));
   return { announcements: readings.filter((reading) => 'type' in reading), ignored: reasons.length, reasons };
+}
+
+/** The JSON values of a body that must not be refused for being something else. */
+export function valuesIfJson(body: Buffer): unknown[] | undefined {
+  try {
+    return parseJsonValues(body);
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
 }

@@ -115,6 +115,23 @@ describe('sexton check', () => {
     );
   });
 
+  it('warns once of the sources that can retire a machine with no witness', async () => {
+    const { settings } = await startSystems();
+    const sources = {
+      ops: { type: 'generic', token: 'token' },
+      nova: { type: 'openstack', token: 'token' },
+      confirmed: { type: 'generic', token: 'token', confirmWith: 'salt' },
+      reactor: { type: 'salt-reactor', token: 'token', system: 'salt' },
+      bus: { type: 'salt-bus', system: 'salt' },
+    };
+
+    const warnings = await findings('warning', settings({ sources }));
+
+    expect(warnings.filter(({ subject }) => subject === 'config')).toMatchObject([
+      finding('config', 'the sources ops, nova have no confirmWith', 'name it in "confirmWith"'),
+    ]);
+  });
+
   it('exits with 2 for a faulty config, and names the line', async () => {
     const cwd = scratchFolder();
     writeFileSync(join(cwd, 'sexton.yaml'), 'listen: 8470\ndryrun: true\n');

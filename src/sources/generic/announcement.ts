@@ -11,6 +11,11 @@ const FURTHEST_AHEAD = 15 * MINUTE;
 const EARLIEST_YEAR = 2000;
 const MOST_ADDRESSES = 64;
 
+export type FieldName = 'type' | 'id' | 'time' | 'name' | 'instanceId' | 'addresses' | 'system';
+
+/** What an event gives for a field, or undefined if it does not know. */
+export type Fields = (name: FieldName) => unknown;
+
 /** Reads one generic event as its sender meant it, or says which field cannot be read and why. */
 export function readAnnouncement(value: unknown, domain: string | undefined, now: number): Announcement {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) {
@@ -18,9 +23,13 @@ export function readAnnouncement(value: unknown, domain: string | undefined, now
       `expected an event such as {"type":"instance.destroyed","name":"web1"}, not ${kindOf(value)}`,
     );
   }
-  const fields = fieldsOf(value);
-  const optional = <T>(name: string, read: (given: unknown) => T): T | undefined => {
-    const given = fields.get(name) ?? fields.get(name.toLowerCase());
+  return readFields(fieldsOf(value), domain, now);
+}
+
+/** The same, wherever the fields come from. */
+export function readFields(field: Fields, domain: string | undefined, now: number): Announcement {
+  const optional = <T>(name: FieldName, read: (given: unknown) => T): T | undefined => {
+    const given = field(name);
     return given === undefined ? undefined : inField(name, () => read(given));
   };
 
@@ -46,17 +55,17 @@ export function readAnnouncement(value: unknown, domain: string | undefined, now
  * The fields that have a value, under their own name and also in plain lower case. To ignore `instance_id` as an
  * extra field would turn one machine's death into that of whoever has the name.
  */
-function fieldsOf(event: object): Map<string, unknown> {
+export function fieldsOf(event: object): Fields {
   const fields = new Map<string, unknown>();
   for (const [key, value] of Object.entries(event).filter(([, value]) => !isUnknown(value))) {
     const plain = key.replace(/[-_\s]/g, '').toLowerCase();
     if (!fields.has(plain)) fields.set(plain, value);
     fields.set(key, value);
   }
-  return fields;
+  return (name) => fields.get(name) ?? fields.get(name.toLowerCase());
 }
 
-function isUnknown(value: unknown): boolean {
+export function isUnknown(value: unknown): boolean {
   return value === undefined || value === null || (typeof value === 'string' && value.trim() === '');
 }
 
@@ -70,8 +79,13 @@ function kindOf(value: unknown): string {
   return typeof value === 'object' && value !== null ? 'an object' : quote(value);
 }
 
+export function claimTypeOf(written: string): ClaimType | undefined {
+  const type = written.trim().toLowerCase();
+  return CLAIM_TYPES.find((known) => known === type);
+}
+
 function readType(value: unknown): ClaimType {
-  const type = CLAIM_TYPES.find((known) => known === text(value).trim().toLowerCase());
+  const type = claimTypeOf(text(value));
   if (!type) throw new InputError(`${quote(value)} is not one of ${CLAIM_TYPES.join(', ')}`);
   return type;
 }

@@ -1,82 +1,69 @@
-import Type from 'typebox';
-import { bearerCheck } from '../../contracts/bearer.js';
-import { Secret, Section } from '../../contracts/settings.js';
-import { type Received, type SourceType, UnauthorizedError } from '../../contracts/source.js';
-import { LimitError } from '../../model/errors.js';
-import { type Announcement, LONGEST_ID } from '../../model/events.js';
-import { inField, parseLine } from '../../model/text.js';
+import type { IncomingHttpHeaders } from 'node:http';
+import { Section } from '../../contracts/settings.js';
+import type { Received, SourceType } from '../../contracts/source.js';
+import { InputError } from '../../model/errors.js';
+import { inField } from '../../model/text.js';
+import { allowOrigin, binaryAttributes, identityOf } from '../cloudevents.js';
 import { parseJsonValues } from '../json.js';
-import { keysOf, verifySignature } from '../standard-webhooks.js';
+import { gather, type Reading, refuseTooMany, valuesIfJson } from '../readings.js';
+import {
+  credentialSettings,
+  flawInCredentials,
+  type Proof,
+  receiveVerified,
+  withMessageId,
+} from '../token-or-signature.js';
 import { readAnnouncement } from './announcement.js';
+import { Dialect, dialectSettings, isPlainEvent } from './dialect.js';
 
-export const MOST_EVENTS = 1000;
+export { MOST_EVENTS } from '../readings.js';
 
-const schema = Section({
-  token: Type.Array(Secret(), { default: [] }),
-  secrets: Type.Array(Secret(), { default: [] }),
-});
+const schema = Section({ ...credentialSettings, ...dialectSettings });
 
-/** Events in sexton's own shape, from any script: one, an array, or JSON Lines. */
+/** Events from any script or product: in sexton's own shape, in an envelope, or under the sender's own names. */
 export const generic: SourceType<typeof schema> = {
   type: 'generic',
   schema,
   uniqueNames: true,
+  takesInventory: true,
+  flawIn: flawInCredentials,
 
-  flawIn({ token, secrets }) {
-    if (token.length + secrets.length === 0) return 'it needs a "token", or "secrets" for signatures';
-    if ([...token, ...secrets].some((secret) => secret.trim() === '')) return 'a token or secret is blank';
-    if (secrets.some((secret) => keysOf(secret).length === 0))
-      return 'what follows "whsec_" in a secret must be base64';
-    return undefined;
-  },
+  create(settings, { domain }) {
+    const dialect = new Dialect(settings, domain);
 
-  create({ token, secrets }, { domain }) {
-    const isBearer = bearerCheck(token);
-    const keys = secrets.flatMap(keysOf);
-
-    function read(body: Buffer, now: number): Received {
-      const values = parseJsonValues(body).flat();
-      if (values.length > MOST_EVENTS) {
-        throw new LimitError(
-          `${values.length} events are more than the limit of ${MOST_EVENTS} in one request`,
-        );
-      }
-      const announcements = values.map((value, index) => {
-        const readOne = (): Announcement => readAnnouncement(value, domain, now);
+    /** If one is bad, the whole request is. */
+    function readAll(values: unknown[], now: number): Received {
+      refuseTooMany(values);
+      const readings = values.map((value, index) => {
+        const readOne = (): Reading =>
+          dialect.covers(value) ? dialect.read(value, now) : readAnnouncement(value, domain, now);
         return values.length > 1 ? inField(`event ${index + 1}`, readOne) : readOne();
       });
-      return { announcements, ignored: 0 };
+      return gather(readings);
+    }
+
+    function read(body: Buffer, now: number, headers: IncomingHttpHeaders = {}, proof?: Proof): Received {
+      const attributes = binaryAttributes(headers);
+      if (!attributes) return readAll(parseJsonValues(body).flat(), now);
+
+      // The data of a binary CloudEvent may be in any format, or absent.
+      const data = valuesIfJson(body) ?? [];
+      const values = data.flat();
+      if (values.length > 0 && values.every(isPlainEvent)) {
+        const received = readAll(values, now);
+        const lendsId = proof !== 'signature' && attributes.id && attributes.source;
+        return lendsId ? withMessageId(received, identityOf(attributes)) : received;
+      }
+      if (proof === 'signature')
+        throw new InputError('a signature does not cover the ce- headers; use structured mode, or a token');
+      if (data.length > 1) throw new InputError('the body of a binary CloudEvent must be one JSON value');
+      return gather([dialect.read({ ...attributes, data: data[0] }, now)]);
     }
 
     return {
       read,
-      async receive({ headers, body, now }) {
-        if (isBearer(headers.authorization)) return read(await body(), now);
-        if (keys.length === 0 || headers['webhook-signature'] === undefined) {
-          throw new UnauthorizedError(refusal(token.length > 0, keys.length > 0));
-        }
-        const raw = await body();
-        const messageId = verifySignature(headers, raw, keys, now);
-        return withMessageId(read(raw, now), messageId);
-      },
+      receive: receiveVerified(settings, (body, { now, headers }, proof) => read(body, now, headers, proof)),
+      preflight: allowOrigin,
     };
   },
 };
-
-function refusal(takesToken: boolean, takesSignature: boolean): string {
-  const ways = [
-    takesToken && 'its token as "Authorization: Bearer"',
-    takesSignature && 'a Standard Webhooks signature',
-  ];
-  return `this source needs ${ways.filter(Boolean).join(', or ')}`;
-}
-
-/** A signed message keeps its id across retries, which makes duplicates of events that have no id of their own. */
-function withMessageId(received: Received, messageId: string): Received {
-  const id = inField('webhook-id', () => parseLine(messageId, LONGEST_ID));
-  const announcements = received.announcements.map((announcement, index) => ({
-    ...announcement,
-    senderId: announcement.senderId ?? `${id}#${index}`,
-  }));
-  return { ...received, announcements };
-}

@@ -1,0 +1,135 @@
+import Type, { type Static, type TObject } from 'typebox';
+import { Parsed, Section } from '../../contracts/settings.js';
+import { InputError, quote } from '../../model/errors.js';
+import { type Announcement, CLAIM_TYPES, type ClaimType } from '../../model/events.js';
+import { isMapping } from '../../model/json.js';
+import { dataOf, identityOf, isCloudEvent } from '../cloudevents.js';
+import type { Reading } from '../readings.js';
+import { claimTypeOf, type FieldName, type Fields, fieldsOf, isUnknown, readFields } from './announcement.js';
+import { follow, type Path, parsePath } from './path.js';
+
+const FieldPath = Parsed('field-path', parsePath);
+
+export const dialectSettings = {
+  types: Type.Optional(Type.Record(Type.String(), Type.Enum([...CLAIM_TYPES, 'ignore']))),
+  fields: Type.Optional(
+    Section({
+      type: Type.Optional(FieldPath()),
+      id: Type.Optional(FieldPath()),
+      time: Type.Optional(FieldPath()),
+      name: Type.Optional(FieldPath()),
+      instanceId: Type.Optional(FieldPath()),
+      addresses: Type.Optional(Type.Array(FieldPath(), { minItems: 1 })),
+      system: Type.Optional(FieldPath()),
+    }),
+  ),
+};
+
+type Message = Record<string, unknown>;
+
+/** These tell of the event, and so stand on its envelope. The others tell of the machine, and stand in its data. */
+const OF_THE_EVENT: FieldName[] = ['type', 'id', 'time'];
+
+/** How a sender speaks that does not use sexton's own shape: in an envelope, or under names that the config maps. */
+export class Dialect {
+  readonly #types: Map<string, ClaimType | 'ignore'>;
+  readonly #paths: Map<FieldName, Path[]>;
+  readonly #domain: string | undefined;
+
+  constructor({ types = {}, fields = {} }: Static<TObject<typeof dialectSettings>>, domain?: string) {
+    this.#types = new Map(Object.entries(types));
+    this.#paths = new Map(
+      Object.entries(fields).map(([name, paths]) => [name as FieldName, [paths].flat().map(parsePath)]),
+    );
+    this.#domain = domain;
+  }
+
+  /** Whether the value is this dialect's to read. If not, it is a plain event, or a bad one. */
+  covers(value: unknown): value is Message {
+    return isMapping(value) && (isEnvelope(value) || this.#mapsAnyOf(value));
+  }
+
+  /** A sender has many types, so an unknown one is ignored. An event that matters and cannot be read is refused. */
+  read(message: Message, now: number): Reading {
+    const field = this.#fieldsOf(message);
+    const written = field('type');
+    if (written === undefined) {
+      if (!this.#paths.has('type')) throw new InputError('type: it is missing');
+      return { ignored: 'it has no type where "fields" says' };
+    }
+    const type = this.#types.get(textOf(written)) ?? claimTypeOf(textOf(written));
+    if (type === 'ignore') return { ignored: `"types" says to ignore ${quote(written)}` };
+    if (type === undefined)
+      return { ignored: `the type ${quote(textOf(written))} is neither sexton's nor under "types"` };
+
+    const event = readFields((name) => (name === 'type' ? type : field(name)), this.#domain, now);
+    return {
+      ...event,
+      senderId: this.#senderId(message, event),
+      time: event.time && Math.min(event.time, now),
+    };
+  }
+
+  #senderId(message: Message, { type, senderId, instanceId }: Announcement): string | undefined {
+    if (isCloudEvent(message) && !this.#paths.has('id')) return identityOf(message);
+    // Many senders' `id` is the machine's, and its death must not pass for a duplicate of its birth.
+    return senderId === undefined || senderId === instanceId ? undefined : `${type} ${senderId}`;
+  }
+
+  #mapsAnyOf(message: Message): boolean {
+    if (this.#types.size > 0 && this.#types.has(textOf(fieldsOf(message)('type')))) return true;
+    return (
+      this.#paths.size > 0 &&
+      [...this.#paths.keys()].some((name) => this.#mapped(name, message) !== undefined)
+    );
+  }
+
+  #fieldsOf(message: Message): Fields {
+    const data = dataOf(message);
+    const outer = fieldsOf(message);
+    const inner = fieldsOf(isMapping(data) ? data : {});
+    return (name) => {
+      if (this.#paths.has(name)) return this.#mapped(name, message, data);
+      if (name === 'time') return outer('time') ?? known(message.timestamp) ?? inner('time');
+      return OF_THE_EVENT.includes(name) ? outer(name) : (inner(name) ?? outer(name));
+    };
+  }
+
+  /** A path may leave out `data.`, as it would for the body of a binary CloudEvent. */
+  #mapped(name: FieldName, message: Message, data = dataOf(message)): unknown {
+    const whole = { ...message, data };
+    // An envelope's own id is never a machine's.
+    const roots = OF_THE_EVENT.includes(name)
+      ? [whole, data]
+      : [data, isCloudEvent(message) ? { ...whole, id: undefined } : whole];
+    const found = (this.#paths.get(name) ?? [])
+      .map((path) => roots.map((root) => known(follow(root, path))).find((value) => value !== undefined))
+      .filter((value) => value !== undefined);
+    return found.length > 1 ? found.flat() : found[0];
+  }
+}
+
+/** A whole event in sexton's own shape, whatever else it holds. */
+export function isPlainEvent(value: unknown): boolean {
+  if (!isMapping(value)) return false;
+  const field = fieldsOf(value);
+  return claimTypeOf(textOf(field('type'))) !== undefined && namesMachine(field);
+}
+
+/** A CloudEvent, or the `{type, timestamp, data}` of Standard Webhooks. A plain event may have an extra `data` too. */
+function isEnvelope(message: Message): boolean {
+  if (isCloudEvent(message)) return !isPlainEvent(message);
+  return 'data' in message && 'type' in message && !namesMachine(fieldsOf(message));
+}
+
+function namesMachine(field: Fields): boolean {
+  return (field('name') ?? field('instanceId')) !== undefined;
+}
+
+function known(value: unknown): unknown {
+  return isUnknown(value) ? undefined : value;
+}
+
+function textOf(value: unknown): string {
+  return typeof value === 'string' || typeof value === 'number' ? String(value).trim() : '';
+}

@@ -1,0 +1,73 @@
+import { parseAddress } from '../../model/addresses.js';
+import { InputError, quote } from '../../model/errors.js';
+import { type ClaimType, LONGEST_ID } from '../../model/events.js';
+import { parseHostName } from '../../model/names.js';
+import { inField, parseLine } from '../../model/text.js';
+import { parseTime } from '../../model/time.js';
+import type { Reading } from '../readings.js';
+import { parseNotification } from './notification.js';
+
+/** The unversioned format puts `compute.` before each. */
+const CLAIMS = new Map<string, ClaimType>([
+  ['instance.create.end', 'instance.created'],
+  ['instance.delete.end', 'instance.destroyed'],
+]);
+
+/** Why the types that look most like a birth or a death are neither. The first that fits is given. */
+const NEAR_MISSES: [RegExp, string][] = [
+  [/\.error$/, 'the action failed'],
+  [/\.start$/, 'the action has only begun'],
+  [/\.soft_delete\./, 'the server can still be restored'],
+  [/\.(power_off|shutdown|suspend|pause|shelve|shelve_offload)\./, 'the server is only stopped'],
+];
+
+interface Context {
+  projects: string[];
+  domain: string | undefined;
+  now: number;
+}
+
+export function translate(message: unknown, { projects, domain, now }: Context): Reading {
+  const notification = parseNotification(message);
+  if (!notification) return { ignored: 'it is not a Nova notification' };
+  const { eventType, project, instanceId, hostName, displayName, launchedAt, deletedAt } = notification;
+
+  const type = CLAIMS.get(eventType.replace(/^compute\./, ''));
+  if (!type) {
+    const why = NEAR_MISSES.find(([pattern]) => pattern.test(eventType))?.[1];
+    return { ignored: `${quote(eventType)}: ${why ?? 'no server was created or deleted'}` };
+  }
+  if (projects.length > 0 && !projects.some((wanted) => isSameId(wanted, project)))
+    return { ignored: `${quote(eventType)}: its project is not under "projects"` };
+  // Servers may share a name, so a name alone could mean a living one.
+  if (instanceId === undefined) return { ignored: `${quote(eventType)}: it has no server's id` };
+
+  const time =
+    ifReadable(notification.timestamp, parseTime) ??
+    ifReadable(type === 'instance.created' ? launchedAt : deletedAt, parseTime);
+  const addresses = notification.addresses.flatMap((address) => ifReadable(address, parseAddress) ?? []);
+  return {
+    type,
+    instanceId: inField("the server's id", () => parseLine(instanceId, LONGEST_ID)),
+    name: ifReadable(hostName ?? displayName, (name) => parseHostName(name, domain)),
+    addresses: [...new Set(addresses)],
+    time: time && Math.min(time, now),
+    senderId: ifReadable(notification.messageId, (id) => parseLine(id, LONGEST_ID)),
+  };
+}
+
+/** Keystone writes its UUIDs without dashes, and people with them. */
+function isSameId(one: string, other = ''): boolean {
+  const plain = (id: string): string => id.trim().replaceAll('-', '').toLowerCase();
+  return plain(one) === plain(other);
+}
+
+/** The server's id is enough to act on, so a detail that cannot be read is left out, and the event is kept. */
+function ifReadable<T>(text: string | undefined, parse: (text: string) => T): T | undefined {
+  try {
+    return text === undefined ? undefined : parse(text);
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}

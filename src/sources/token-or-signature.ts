@@ -1,0 +1,76 @@
+import Type from 'typebox';
+import { bearerCheck } from '../contracts/bearer.js';
+import { Secret } from '../contracts/settings.js';
+import { type Delivery, type Received, UnauthorizedError } from '../contracts/source.js';
+import { LONGEST_ID } from '../model/events.js';
+import { inField, parseLine } from '../model/text.js';
+import { keysOf, verifySignature } from './standard-webhooks.js';
+
+/** The settings of a source whose senders show a Bearer token or a Standard Webhooks signature. */
+export const credentialSettings = {
+  token: Type.Array(Secret(), { default: [] }),
+  secrets: Type.Array(Secret(), { default: [] }),
+};
+
+interface Credentials {
+  token: string[];
+  secrets: string[];
+}
+
+export function flawInCredentials({ token, secrets }: Credentials): string | undefined {
+  if (token.length + secrets.length === 0) return 'it needs a "token", or "secrets" for signatures';
+  if ([...token, ...secrets].some((secret) => secret.trim() === '')) return 'a token or secret is blank';
+  if (secrets.some((secret) => keysOf(secret).length === 0))
+    return 'what follows "whsec_" in a secret must be base64';
+  return undefined;
+}
+
+/** A signature vouches for the body alone, where a token vouches for the headers too. */
+export type Proof = 'token' | 'signature';
+
+/** Builds a source's `receive`, which gives `read` only the bodies of verified senders. */
+export function receiveVerified(
+  { token, secrets }: Credentials,
+  read: (body: Buffer, delivery: Delivery, proof: Proof) => Received,
+): (delivery: Delivery) => Promise<Received> {
+  const isBearer = bearerCheck(token);
+  const keys = secrets.flatMap(keysOf);
+
+  return async (delivery) => {
+    const { headers, now } = delivery;
+    if (isBearer(headers.authorization) || isBearer(bearerInQuery(delivery)))
+      return read(await delivery.body(), delivery, 'token');
+    if (keys.length === 0 || headers['webhook-signature'] === undefined)
+      throw new UnauthorizedError(refusal(token.length > 0, keys.length > 0));
+
+    const body = await delivery.body();
+    const messageId = verifySignature(headers, body, keys, now);
+    return withMessageId(
+      read(body, delivery, 'signature'),
+      inField('webhook-id', () => parseLine(messageId, LONGEST_ID)),
+    );
+  };
+}
+
+/** The CloudEvents webhook profile allows this to a sender that can set no header. */
+function bearerInQuery({ query }: Partial<Delivery>): string | undefined {
+  const token = query?.().get('access_token');
+  return token ? `Bearer ${token}` : undefined;
+}
+
+function refusal(takesToken: boolean, takesSignature: boolean): string {
+  const ways = [
+    takesToken && 'its token as "Authorization: Bearer"',
+    takesSignature && 'a Standard Webhooks signature',
+  ];
+  return `this source needs ${ways.filter(Boolean).join(', or ')}`;
+}
+
+/** A message keeps its id across retries, which makes duplicates of events that have no id of their own. */
+export function withMessageId(received: Received, id: string): Received {
+  const announcements = received.announcements.map((announcement, index) => ({
+    ...announcement,
+    senderId: announcement.senderId ?? `${id}#${index}`,
+  }));
+  return { ...received, announcements };
+}
