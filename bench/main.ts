@@ -8,11 +8,13 @@ import { cleanup } from './cleanup.js';
 import type { Contest, Figure, Measurement } from './contest.js';
 import { intake } from './intake.js';
 import { salt, saltRestart } from './salt.js';
+import { signedIntake } from './signed-intake.js';
 
 // npm run bench [-- NAME...]. sexton and its peer take turns in one run, so a ratio compares like with like.
 
 const BENCHMARKS: (Contest | Measurement)[] = [
   intake,
+  signedIntake,
   cleanup,
   ...(isSaltInstalled() ? [salt, saltRestart] : []),
   chefPoll,
