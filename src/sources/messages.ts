@@ -5,22 +5,15 @@ import { valueAt } from '../model/json.js';
 import { parseHostName } from '../model/names.js';
 import { parseLine } from '../model/text.js';
 import { parseTime } from '../model/time.js';
-import { parseJsonValues } from './json.js';
-import { type Reading, readEach } from './readings.js';
+import { gather, type Reading, readEach, valuesIfJson } from './readings.js';
 
 /** Earlier times are how .NET and Go write "none". */
 const EARLIEST_TIME = Date.UTC(2000);
 
 /** Reads a provider's body of one message, an array, or JSON Lines. One that is not JSON is ignored. */
 export function readMessages(body: Buffer, read: (message: unknown) => Reading): Received {
-  let messages: unknown[];
-  try {
-    messages = parseJsonValues(body).flat();
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    return { announcements: [], ignored: 1, reasons: [`it cannot be read: ${error.message}`] };
-  }
-  return readEach(messages, read);
+  const values = valuesIfJson(body);
+  return values ? readEach(values.flat(), read) : gather([{ ignored: 'the body is not JSON' }]);
 }
 
 /** The text or number under these keys, unless it is blank. */

@@ -15,7 +15,7 @@ import { UnauthorizedError, UnverifiableError } from '../contracts/source.js';
 import { InputError, messageOf } from '../model/errors.js';
 import { MINUTE, SECOND } from '../model/time.js';
 
-export const MOST_CACHED_TOKENS = 1000;
+const MOST_CACHED_TOKENS = 1000;
 const CLOCK_TOLERANCE = 30 * SECOND;
 const KEY_SET_LIFE = 10 * MINUTE;
 const FETCH_TIMEOUT = 5 * SECOND;
@@ -42,12 +42,14 @@ export interface TokenPolicy {
 /** Verifies RS256 tokens. A sender uses one token for many requests, so each is remembered until it expires. */
 export class TokenVerifier {
   readonly #policy: TokenPolicy;
+  readonly #capacity: number;
   readonly #keys: JWTVerifyGetKey;
   /** By the token's digest, oldest first. */
   readonly #expiries = new Map<string, number>();
 
-  constructor(policy: TokenPolicy) {
+  constructor(policy: TokenPolicy, capacity = MOST_CACHED_TOKENS) {
     this.#policy = policy;
+    this.#capacity = capacity;
     this.#keys = keysAt(policy.keySet);
   }
 
@@ -61,7 +63,7 @@ export class TokenVerifier {
     });
     this.#expiries.set(digest, exp * SECOND);
     const [oldest = digest] = this.#expiries.keys();
-    if (this.#expiries.size > MOST_CACHED_TOKENS) this.#expiries.delete(oldest);
+    if (this.#expiries.size > this.#capacity) this.#expiries.delete(oldest);
   }
 
   /** The claims come before the signature, so that a token meant for someone else causes no fetch. */
