@@ -28,6 +28,7 @@ export const chefPush: HandlerType<typeof PushSchema, Chef> = {
   systems: ['chef'],
   actsOnBirths: false,
   actsOnDrops: true,
+  findsStale: true,
   // An entry that is not stuck stays for as long as its node does.
   after: ['chef-node'],
   concurrency: 256,

@@ -29,6 +29,7 @@ export const saltCache: HandlerType<typeof schema, Salt> = {
   systems: ['salt'],
   actsOnBirths: false,
   actsOnDrops: true,
+  findsStale: true,
   // While its key is accepted, a minion that still runs writes its cache again.
   after: ['salt-key'],
   concurrency: 1024,

@@ -43,6 +43,7 @@ export function createParts(config: Config, log: Logger, exclusively: Surroundin
       systemHoldsKeys: config.systems.some((entry) => entry.name === settings.system && entry.kind.holdsKeys),
       actsOnBirths: kind.actsOnBirths,
       actsOnDrops: kind.actsOnDrops,
+      findsStale: kind.findsStale ?? false,
       dryRun: config.dryRun || settings.dryRun,
       after: settings.after,
       followers: config.handlers

@@ -37,6 +37,8 @@ export interface Change extends Note {
   addresses: string[];
   /** Other hosts that it touches, for `protect`. */
   names?: string[];
+  /** The instance id that the entry itself gives, by which a sweep may find its machine alive under another name. */
+  instanceId?: string;
   /** How the system will report this removal, so that its echo is known for one: the spelling, then any `part`. */
   echo?: string;
   /** What is there now, for the journal. */
@@ -68,6 +70,31 @@ export interface Entry extends Note {
   spelling: string;
   /** Why it should go, if the system alone shows that. */
   stale?: string;
+  /** What is odd about it. A sweep reports such an entry, and never removes it. */
+  oddity?: string;
+  /** The addresses that it points its name at. */
+  addresses?: string[];
+  /** It spreads its name over the addresses of other hosts, and so is no machine's. */
+  isPool?: boolean;
+  /** Something that belongs with its addresses is missing, like a PTR. */
+  isIncomplete?: boolean;
+}
+
+/** A change as the journal has it. */
+export interface Removal extends Note {
+  old: Json;
+  sealed?: Json;
+}
+
+/** Puts back what a handler removed. The engine treats it like a handler: plan, journal, apply, and plan again. */
+export interface Restorer<C extends Change = Change> {
+  /**
+   * Reads, and changes nothing. `changes` put back what is still missing: none is destructive, and their `old` is null.
+   * `left` says what cannot come back, and why. `hold` says what shows that a successor has the name or an address.
+   */
+  plan(removals: Removal[], host: Pick<HostView, 'name' | 'holders'>, context: Context): Promise<Plan<C>>;
+  /** It only adds, and never overwrites. */
+  apply(changes: C[], context: Context): Promise<void>;
 }
 
 export interface Context {
@@ -84,8 +111,14 @@ export interface Handler<C extends Change = Change> {
   plan(host: HostView, context: Context): Promise<Plan<C>>;
   /** Conditional, where the system allows it. It may be called again with changes that were already made. */
   apply(changes: C[], context: Context): Promise<void>;
-  /** Everything that the system holds. Each stale entry comes back to `plan` as a drop with that `entry` key. */
+  /**
+   * Everything that the system holds for any machine, in few requests. It throws rather than give a part.
+   * A stale entry comes back to `plan` as a drop with that `entry` key, and a host that no inventory has, as a retirement.
+   */
   survey?(context: Context): AsyncIterable<Entry>;
+  /** For a handler that acts on births: which of a living machine's addresses its entry should have. */
+  expects?(name: string, addresses: string[]): string[];
+  restore?: Restorer;
   /** Has it the rights that it needs, beyond what its system checks? */
   check?(): Promise<Finding[]>;
 }
@@ -99,6 +132,8 @@ export interface HandlerType<Schema extends TObject = TObject, S extends System 
   /** Whether it gets a `birth` duty. Otherwise a birth reaches it only as the retirement of a predecessor. */
   actsOnBirths: boolean;
   actsOnDrops: boolean;
+  /** Whether its survey can find stale entries, and so is worth running at each `poll` of its system. */
+  findsStale?: boolean;
   /** The types of handler that it comes after, where they work on the same system. */
   after?: string[];
   /** How many hosts it works on at once, in each process. */

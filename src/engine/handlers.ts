@@ -16,6 +16,7 @@ export interface HandlerProfile {
 export interface RunningHandler extends HandlerProfile {
   handler: Handler;
   followers: string[];
+  findsStale: boolean;
   concurrency: number;
   /** The deadline on each `plan` and `apply`. */
   timeout: number;

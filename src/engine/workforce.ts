@@ -42,7 +42,7 @@ export class Workforce {
     for (const running of handlers) {
       this.employ(handlerCraft({ running, context, identify, policy, now }));
       const poll = systems.get(running.system)?.poll;
-      if (poll === undefined || !running.handler.survey) continue;
+      if (poll === undefined || !running.findsStale) continue;
       this.timers.push(startSurveys(running, poll, { store, intake, context, domain, now, log }));
     }
 

@@ -1,10 +1,10 @@
 import { batched } from '../async/batch.js';
-import type { Json } from '../contracts/handler.js';
+import type { Removal } from '../contracts/handler.js';
 import type { Listed } from '../contracts/source.js';
 import type { Ruling } from '../model/decisions.js';
 import type { Claim } from '../model/events.js';
 import { type HostRecord, waitingRoomOf } from '../model/host.js';
-import type { Note, OpenStatus } from '../model/results.js';
+import type { OpenStatus } from '../model/results.js';
 import { type Clock, DAY } from '../model/time.js';
 import { type Connection, StoreUnavailableError } from './connection.js';
 import { commonInput, decodeHost, decodeWakes, toEntries, type Wake } from './encoding.js';
@@ -49,7 +49,7 @@ export interface JournalEntry {
   time: number;
   handler: string;
   events: string[];
-  changes: (Note & { old: Json; sealed?: Json })[];
+  changes: Removal[];
 }
 
 export interface Added {
