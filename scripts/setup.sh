@@ -3,7 +3,7 @@
 #   scripts/setup.sh [PROGRAM...]    for example: scripts/setup.sh redis-server named
 set -eu
 cd "$(dirname "$0")/.."
-PATH="$PATH:/usr/sbin:/usr/local/sbin:$PWD/.tools/ruff/bin"
+PATH="$PATH:/usr/sbin:/usr/local/sbin"
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
@@ -18,6 +18,7 @@ package_for() { # manager, program
     *:redis-server) echo redis ;;
     apt-get:erl) echo erlang-base ;;
     *:erl) echo erlang ;;
+    *:moto_server) echo moto ;;
     dnf:shellcheck) echo ShellCheck ;;
     *) echo "$2" ;;
   esac
@@ -32,14 +33,34 @@ install_command() { # manager, packages
   esac
 }
 
-# Debian 12 has no package of ruff, so conda-forge's build comes first.
-# Returns 1 to leave it to the system's package manager.
-install_ruff() {
-  if has micromamba; then
-    echo 'Missing: ruff. Installing with: micromamba create -y -p .tools/ruff -c conda-forge ruff'
-    micromamba create -q -y -p "$PWD/.tools/ruff" -c conda-forge ruff </dev/null || exit 1
-  elif has apt-get && ! apt-cache show ruff 2>/dev/null | grep -q '^Package:'; then
-    printf 'Missing: ruff. Run this, and then try again:\n\n  pipx install ruff\n' >&2
+# Programs that Debian 12 lacks. Each has a folder under .tools/, named after the first of its packages.
+conda_packages_for() { # program
+  case "$1" in
+    ruff) echo ruff ;;
+    moto_server) echo moto=5.1.22 flask flask-cors ;;
+  esac
+}
+
+advice_for() { # program
+  case "$1" in
+    ruff) echo 'pipx install ruff' ;;
+    moto_server) echo "pipx install 'moto[server]==5.1.22'" ;;
+  esac
+}
+
+# Returns 1 to leave the program to the system's package manager.
+install_from_conda_forge() { # program
+  wanted=$(conda_packages_for "$1")
+  [ -n "$wanted" ] || return 1
+  package=${wanted%%[= ]*}
+  if [ -x ".tools/$package/bin/$1" ]; then
+    return 0
+  elif has micromamba; then
+    echo "Missing: $1. Installing with: micromamba create -y -p .tools/$package -c conda-forge $wanted"
+    # shellcheck disable=SC2086 # One word for each package.
+    micromamba create -q -y -p "$PWD/.tools/$package" -c conda-forge $wanted </dev/null || exit 1
+  elif has apt-get && ! apt-cache show "$package" 2>/dev/null | grep -q '^Package:'; then
+    printf 'Missing: %s. Install micromamba or run this, and then try again:\n\n  %s\n' "$1" "$(advice_for "$1")" >&2
     exit 1
   else
     return 1
@@ -50,7 +71,7 @@ install_programs() {
   missing=
   for program in "$@"; do
     if has "$program"; then continue; fi
-    if [ "$program" = ruff ] && install_ruff; then continue; fi
+    if install_from_conda_forge "$program"; then continue; fi
     missing="$missing $program"
   done
   [ -n "$missing" ] || return 0

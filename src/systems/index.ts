@@ -1,6 +1,9 @@
 import type { SystemType } from '../contracts/system.js';
+import { aws } from './aws/index.js';
 import { chef } from './chef/index.js';
 import { rfc2136 } from './dns/rfc2136/index.js';
+import { command } from './inventory/command.js';
+import { file } from './inventory/file.js';
 import { salt } from './salt/index.js';
 
-export const systemTypes: SystemType[] = [rfc2136, salt, chef];
+export const systemTypes: SystemType[] = [rfc2136, salt, chef, aws, file, command];

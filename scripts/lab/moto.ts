@@ -1,0 +1,116 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer, request, type Server } from 'node:http';
+import { delimiter, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { EC2 } from '@aws-sdk/client-ec2';
+import { messageOf } from '../../src/model/errors.js';
+import { freePort } from './ports.js';
+
+const PATIENCE = 50_000;
+const REGION = 'us-east-1';
+const CREDENTIALS = { accessKeyId: 'testing', secretAccessKey: 'testing' };
+
+const ENV = {
+  AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
+  AWS_SECRET_ACCESS_KEY: CREDENTIALS.secretAccessKey,
+  AWS_EC2_METADATA_DISABLED: 'true',
+};
+
+export interface Moto {
+  settings: { type: 'aws'; region: string; endpoint: string };
+  /** For the process that uses `settings`. */
+  env: Record<string, string>;
+  /** `name` becomes the Name tag of each. */
+  launch(options?: { name?: string; count?: number }): Promise<{ instanceId: string; address: string }[]>;
+  stop(id: string): Promise<void>;
+  terminate(ids: string[]): Promise<void>;
+  /** How many calls have come by way of `settings`. */
+  calls(): number;
+  close(): Promise<void>;
+}
+
+/** An imitation of EC2. Unlike EC2 it is consistent at once, and remembers a terminated instance in full. */
+export async function startMoto(): Promise<Moto> {
+  const [port, frontPort] = await Promise.all([freePort(), freePort()]);
+  const admin = new EC2({
+    region: REGION,
+    endpoint: `http://127.0.0.1:${port}`,
+    credentials: CREDENTIALS,
+    maxAttempts: 1,
+  });
+  let calls = 0;
+  const front = relayTo(port).on('request', () => calls++);
+
+  const PATH = [resolve('.tools/moto/bin'), process.env.PATH].join(delimiter);
+  const child = spawn('moto_server', ['-H', '127.0.0.1', '-p', String(port)], {
+    stdio: 'ignore',
+    env: { ...process.env, ...ENV, PATH, MOTO_EC2_LOAD_DEFAULT_AMIS: 'false' },
+  });
+  const kill = () => child.kill('SIGKILL');
+  const isRunning = () => child.exitCode === null && child.signalCode === null;
+  process.once('exit', kill);
+
+  async function close(): Promise<void> {
+    process.off('exit', kill);
+    const exit = isRunning() && once(child, 'exit');
+    kill();
+    admin.destroy();
+    front.close().closeAllConnections();
+    await exit;
+  }
+
+  try {
+    await Promise.all([once(child, 'spawn'), once(front.listen(frontPort, '127.0.0.1'), 'listening')]);
+    await untilReady(admin, isRunning);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+
+  return {
+    settings: { type: 'aws', region: REGION, endpoint: `http://127.0.0.1:${frontPort}` },
+    env: ENV,
+    async launch({ name, count = 1 } = {}) {
+      const { Instances = [] } = await admin.runInstances({
+        ImageId: 'ami-12345678',
+        MinCount: count,
+        MaxCount: count,
+        TagSpecifications: name
+          ? [{ ResourceType: 'instance', Tags: [{ Key: 'Name', Value: name }] }]
+          : undefined,
+      });
+      return Instances.map(({ InstanceId = '', PrivateIpAddress = '' }) => ({
+        instanceId: InstanceId,
+        address: PrivateIpAddress,
+      }));
+    },
+    stop: async (id) => void (await admin.stopInstances({ InstanceIds: [id] })),
+    terminate: async (ids) => void (await admin.terminateInstances({ InstanceIds: ids })),
+    calls: () => calls,
+    close,
+  };
+}
+
+function relayTo(port: number): Server {
+  return createServer((incoming, outgoing) => {
+    const { method, url: path, headers } = incoming;
+    const onward = request({ host: '127.0.0.1', port, method, path, headers }, (reply) => {
+      reply.pipe(outgoing.writeHead(reply.statusCode ?? 502, reply.headers));
+    });
+    incoming.pipe(onward.on('error', () => outgoing.destroy()));
+  });
+}
+
+async function untilReady(admin: EC2, isRunning: () => boolean): Promise<void> {
+  const deadline = Date.now() + PATIENCE;
+  for (;;) {
+    try {
+      await admin.describeInstances({}, { abortSignal: AbortSignal.timeout(PATIENCE) });
+      return;
+    } catch (error) {
+      if (!isRunning() || Date.now() > deadline) throw new Error(`moto did not start: ${messageOf(error)}`);
+      await sleep(50);
+    }
+  }
+}

@@ -1,0 +1,81 @@
+import type { EC2, Filter, Instance } from '@aws-sdk/client-ec2';
+import { withDeadline } from '../../async/deadline.js';
+import { messageOf } from '../../model/errors.js';
+import { SetupError } from '../setup.js';
+
+const LARGEST_PAGE = 1000;
+
+const FIXES: Record<string, string> = {
+  AuthFailure: 'correct the AWS credentials',
+  UnauthorizedOperation: 'allow ec2:DescribeInstances on "*"',
+};
+
+export interface Ec2Settings {
+  region?: string;
+  endpoint?: string;
+  profile?: string;
+  /** For one page, with the client's own retries, in milliseconds. */
+  timeout: number;
+}
+
+/** The one call that sexton makes of EC2. The client is large, so it is loaded only when first used. */
+export class Ec2 {
+  #client: Promise<EC2> | undefined;
+  readonly #calls = new Set<AbortController>();
+  #closed = false;
+
+  constructor(private readonly settings: Ec2Settings) {}
+
+  /** Every page, in turn. */
+  async *instances(filters?: Filter[]): AsyncGenerator<Instance> {
+    const tokens = new Set<string | undefined>();
+    let token: string | undefined;
+    do {
+      if (tokens.has(token)) throw new Error("EC2's pages go round in a circle");
+      tokens.add(token);
+      const { Reservations, NextToken } = await this.#page(filters, token);
+      // The client reads an empty 200, or a proxy's page, as a reply with no fields.
+      if (!Reservations) throw new Error("EC2's reply holds no list of instances");
+      for (const { Instances = [] } of Reservations) yield* Instances;
+      token = NextToken;
+    } while (token);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const call of this.#calls) call.abort();
+    (await this.#client)?.destroy();
+  }
+
+  async #page(Filters: Filter[] | undefined, NextToken: string | undefined) {
+    if (this.#closed) throw new Error('the client for EC2 is closed');
+    const call = new AbortController();
+    this.#calls.add(call);
+    try {
+      this.#client ??= this.#open();
+      const asking = (await this.#client).describeInstances(
+        { Filters, NextToken, MaxResults: LARGEST_PAGE },
+        { abortSignal: call.signal },
+      );
+      return await withDeadline(asking, this.settings.timeout, 'it');
+    } catch (error) {
+      call.abort();
+      throw explained(error);
+    } finally {
+      this.#calls.delete(call);
+    }
+  }
+
+  async #open(): Promise<EC2> {
+    const { EC2 } = await import('@aws-sdk/client-ec2');
+    const { region, endpoint, profile } = this.settings;
+    return new EC2({ region, endpoint, profile });
+  }
+}
+
+function explained(cause: unknown): Error {
+  const code = cause instanceof Error ? cause.name : '';
+  const fix = FIXES[code];
+  if (fix) return new SetupError(`EC2 answered ${code}`, fix);
+  return new Error(`EC2 could not be asked: ${messageOf(cause).split('\n', 1)[0]}`, { cause });
+}

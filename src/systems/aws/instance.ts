@@ -1,0 +1,36 @@
+import type { Instance } from '@aws-sdk/client-ec2';
+import type { FoundMachine } from '../../contracts/inventory.js';
+import { chooseAddresses, firstHostName, type Reach } from '../inventory/cloud.js';
+
+export interface Reading {
+  nameFrom: string[];
+  addresses: Reach | 'all';
+  domain: string | undefined;
+}
+
+export function readInstance(instance: Instance, { nameFrom, addresses, domain }: Reading): FoundMachine {
+  const { InstanceId: instanceId, State, LaunchTime } = instance;
+  if (!instanceId || !State?.Name) throw new Error("EC2's reply holds an instance with no id or no state");
+  const isGone = State.Name === 'terminated';
+  const labels = nameFrom.map((origin) => labelOf(instance, origin));
+  return {
+    name: firstHostName(labels, domain),
+    instanceId,
+    addresses: isGone ? [] : chooseAddresses(addresses, addressesOf(instance)),
+    born: LaunchTime?.getTime(),
+    isGone,
+  };
+}
+
+function labelOf({ InstanceId, PrivateDnsName, Tags }: Instance, origin: string): string | undefined {
+  if (origin === 'instanceId') return InstanceId;
+  if (origin === 'privateDnsName') return PrivateDnsName;
+  return Tags?.find(({ Key }) => `tag:${Key}` === origin)?.Value;
+}
+
+/** Those of the first interface alone: the others, and secondary addresses, are often containers' or floating. */
+function addressesOf(instance: Instance): Record<Reach, (string | undefined)[]> {
+  const primary = instance.NetworkInterfaces?.find(({ Attachment }) => Attachment?.DeviceIndex === 0);
+  const ipv6 = instance.Ipv6Address ?? primary?.Ipv6Addresses?.[0]?.Ipv6Address;
+  return { private: [instance.PrivateIpAddress, ipv6], public: [instance.PublicIpAddress] };
+}

@@ -1,0 +1,29 @@
+import type { Finding } from '../../contracts/finding.js';
+import type { Inventory } from '../../contracts/inventory.js';
+import { messageOf } from '../../model/errors.js';
+import { SetupError } from '../setup.js';
+
+/** What to change when the listing fails, has no machines, or has no names. */
+export interface Advice {
+  failing: string;
+  empty: string;
+  nameless: string;
+}
+
+export async function checkInventory(inventory: Inventory, advice: Advice): Promise<Finding[]> {
+  try {
+    const machines = await inventory.list();
+    if (machines.length === 0)
+      return [{ level: 'warning', message: 'it sees no machines', fix: advice.empty }];
+
+    const message = `it sees ${machines.length} ${machines.length === 1 ? 'machine' : 'machines'}`;
+    const nameless = machines.filter(({ name }) => name === undefined).length;
+    if (nameless === machines.length) {
+      return [{ level: 'warning', message: `${message}, and none has a host name`, fix: advice.nameless }];
+    }
+    return [{ level: 'ok', message: nameless ? `${message}, ${nameless} with no host name` : message }];
+  } catch (error) {
+    if (error instanceof SetupError) return [{ level: 'error', message: error.problem, fix: error.fix }];
+    return [{ level: 'error', message: messageOf(error), fix: advice.failing }];
+  }
+}

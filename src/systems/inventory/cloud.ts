@@ -1,0 +1,89 @@
+import Type from 'typebox';
+import { shared } from '../../async/batch.js';
+import type { FoundMachine, Inventory, LivingMachine } from '../../contracts/inventory.js';
+import type { Subject, Testimony, Witness } from '../../contracts/witness.js';
+import { parseAddress } from '../../model/addresses.js';
+import { InputError } from '../../model/errors.js';
+import type { Machine } from '../../model/ledger/machine.js';
+import { parseHostName } from '../../model/names.js';
+import { Roll } from './roll.js';
+
+export const DEFAULT_ADDRESSES = 'private';
+
+export const Addresses = Type.Optional(
+  Type.Enum(['private', 'public', 'all'], {
+    default: DEFAULT_ADDRESSES,
+    description: "Which of a machine's addresses are its own, and so are written to DNS.",
+  }),
+);
+
+export type Reach = 'private' | 'public';
+
+export function chooseAddresses(choice: Reach | 'all', own: Record<Reach, (string | undefined)[]>): string[] {
+  const chosen = choice === 'all' ? [...own.private, ...own.public] : own[choice];
+  return [...new Set(chosen.flatMap((address) => (address ? [parseAddress(address)] : [])))];
+}
+
+/** A cloud's labels are free text, so one that is no host name is passed over. */
+export function firstHostName(candidates: unknown[], domain: string | undefined): string | undefined {
+  for (const candidate of candidates) {
+    try {
+      if (typeof candidate === 'string' && candidate !== '') return parseHostName(candidate, domain);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+    }
+  }
+  return undefined;
+}
+
+export function livingAmong(machines: FoundMachine[]): LivingMachine[] {
+  return machines.flatMap(({ isGone, ...machine }) => (isGone ? [] : [machine]));
+}
+
+/** A cloud's own account of its machines. */
+export interface Cloud {
+  /** The form of its instance ids. It is never asked about any other. */
+  idForm: RegExp;
+  /** How long after a launch it may still deny knowing the machine, in milliseconds. */
+  lag: number;
+  list: Inventory['list'];
+  find: Inventory['find'];
+}
+
+export function inventoryAndWitnessOf(cloud: Cloud): { inventory: Inventory; witness: Witness } {
+  const roll = shared(async () => new Roll(await cloud.list()));
+
+  async function byId(id: string, machine: Machine): Promise<Testimony> {
+    const askedAt = Date.now();
+    const found = await cloud.find(id);
+    if (found?.isGone) return { answer: 'absent', reason: `${id} is gone` };
+    if (found) return { answer: 'present', reason: `${id} still exists` };
+
+    const existedAt = machine.born ?? machine.retired;
+    return cloud.lag > 0 && existedAt !== null && askedAt - existedAt <= cloud.lag
+      ? { answer: 'unknown', reason: `it does not know ${id}, which may be too new` }
+      : { answer: 'absent', reason: `there is no ${id}` };
+  }
+
+  /** A name that is missing proves nothing: the machine may bear another there, or run elsewhere. */
+  async function byName(name: string): Promise<Testimony> {
+    return (await roll()).named(name).length > 0
+      ? { answer: 'present', reason: `a machine named ${name} exists` }
+      : { answer: 'unknown', reason: `${name} has no instance id by which to ask` };
+  }
+
+  async function testify({ name, machine }: Subject): Promise<Testimony> {
+    const ids = machine.instanceIds.filter((id) => cloud.idForm.test(id));
+    const testimonies = await Promise.all(ids.map((id) => byId(id, machine)));
+    const saying = (answer: Testimony['answer']) => testimonies.find((each) => each.answer === answer);
+    return saying('present') ?? saying('unknown') ?? saying('absent') ?? byName(name);
+  }
+
+  return {
+    inventory: {
+      list: async () => [...(await roll()).machines],
+      find: async (id) => (cloud.idForm.test(id) ? cloud.find(id) : undefined),
+    },
+    witness: { isCloud: true, testify },
+  };
+}

@@ -1,0 +1,62 @@
+import Type, { type Static } from 'typebox';
+import type { LivingMachine } from '../../contracts/inventory.js';
+import { Path, Period, Section } from '../../contracts/settings.js';
+import type { SystemType } from '../../contracts/system.js';
+import { InputError, quote } from '../../model/errors.js';
+import { inField } from '../../model/text.js';
+import { parseDuration } from '../../model/time.js';
+import { ArgumentList, runProgram } from '../program.js';
+import { readJson } from './json.js';
+import { listedSystem } from './listed.js';
+import { Poll, pollOf } from './settings.js';
+
+const DEFAULT_TIMEOUT = '2m';
+
+/** gcloud and az print several kilobytes for each machine. */
+const LARGEST_OUTPUT = 256 * 2 ** 20;
+
+const Field = Type.String({ minLength: 1 });
+
+const schema = Section({
+  command: ArgumentList(),
+  cwd: Type.Optional(Path({ default: '.', description: "Where it runs. By default, the config's folder." })),
+  timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long it may run.' })),
+  fields: Type.Optional(
+    Section(
+      {
+        name: Type.Optional(Field),
+        instanceId: Type.Optional(Field),
+        addresses: Type.Optional(Type.Array(Field)),
+      },
+      { description: 'Dotted paths into each entry, in place of the usual keys.' },
+    ),
+  ),
+  poll: Poll,
+});
+
+async function listMachines(settings: Static<typeof schema>, domain?: string): Promise<LivingMachine[]> {
+  const { command, cwd, fields, timeout = DEFAULT_TIMEOUT } = settings;
+  const output = await runProgram(command, {
+    cwd,
+    timeout: parseDuration(timeout),
+    largestOutput: LARGEST_OUTPUT,
+  });
+  return inField(`the output of ${quote(command[0])}`, () => {
+    if (output.trim() === '') throw new InputError('there is none');
+    return readJson(output, { domain, fields });
+  });
+}
+
+export const command: SystemType<typeof schema> = {
+  type: 'command',
+  schema,
+  holdsKeys: false,
+  testifies: true,
+  lists: true,
+  create: (settings, { domain }) =>
+    listedSystem(() => listMachines(settings, domain), pollOf(settings), {
+      failing: "run `command` as sexton's user, and see that it prints the machines as JSON",
+      empty: 'see that `command` looks at the right project: an empty list confirms no death',
+      nameless: 'set `fields.name` to the key that holds the host name',
+    }),
+};

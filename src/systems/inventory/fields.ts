@@ -1,0 +1,74 @@
+import { isMapping } from '../../model/json.js';
+
+/** Dotted paths into an entry, in place of the usual keys. */
+export interface Fields {
+  name?: string;
+  instanceId?: string;
+  addresses?: string[];
+}
+
+const words = (text: string): string[] => text.trim().split(/\s+/);
+
+// The usual keys and headers, as `plainKey` spells them. Where an entry has several, the earliest counts.
+const NAME_KEYS = words(`
+  fqdn hostname name host servername machinename computername nodename instancename vmname dnsname dnshostname
+  server machine computer node vm instance`);
+const ID_KEYS = words('instanceid resourceid id uuid vmid serverid machineid');
+const ADDRESS_KEYS = words(`
+  addresses address ip ips ipaddr ipaddress ipaddresses ipv4 ipv4address ipv6 ipv6address ipv6addresses
+  privateip privateips privateipaddress privateipv4address internalip primaryip`);
+/** Those of gcloud and az. */
+const BIRTH_KEYS = ['creationTimestamp', 'timeCreated'];
+const GCLOUD_ADDRESSES = ['networkInterfaces.networkIP', 'networkInterfaces.ipv6Address'];
+
+/** What exports put in an empty cell. */
+const BLANK = /^\s*(|[-–—]+|n\/a)\s*$/i;
+
+export function plainKey(key: string): string {
+  return key.toLowerCase().replace(/[^a-z0-9]/g, '');
+}
+
+export function roleOf(key: string): 'name' | 'instanceId' | 'addresses' | undefined {
+  const plain = plainKey(key);
+  if (NAME_KEYS.includes(plain)) return 'name';
+  if (ID_KEYS.includes(plain)) return 'instanceId';
+  return ADDRESS_KEYS.includes(plain) ? 'addresses' : undefined;
+}
+
+/** What an entry says, not yet checked. */
+export interface Values {
+  name: unknown;
+  instanceId: unknown;
+  addresses: unknown[];
+  born: unknown;
+}
+
+export function fieldsOf(entry: Record<string, unknown>, fields: Fields = {}): Values {
+  const filled = Object.entries(entry).filter(([, value]) => isFilled(value));
+  const usual = new Map(filled.map(([key, value]) => [plainKey(key), value]));
+  // Taken for an instance id, a row number would make a living machine pass for another.
+  if (/^\d{1,9}$/.test(String(usual.get('id')))) usual.delete('id');
+
+  const under = (keys: string[]) => keys.filter((key) => usual.has(key)).map((key) => usual.get(key));
+  const at = (paths: string[]) => paths.flatMap((path) => valuesAt(entry, path.split('.')));
+  return {
+    name: (fields.name ? at([fields.name]) : under(NAME_KEYS))[0],
+    instanceId: (fields.instanceId ? at([fields.instanceId]) : under(ID_KEYS))[0],
+    addresses: fields.addresses
+      ? at(fields.addresses)
+      : [...under(ADDRESS_KEYS).flat().filter(isFilled), ...at(GCLOUD_ADDRESSES)],
+    born: at(BIRTH_KEYS)[0],
+  };
+}
+
+/** A path leads through every item of a list. */
+function valuesAt(tree: unknown, keys: string[]): unknown[] {
+  if (Array.isArray(tree)) return tree.flatMap((item) => valuesAt(item, keys));
+  const [key, ...rest] = keys;
+  if (key === undefined) return isFilled(tree) ? [tree] : [];
+  return isMapping(tree) && Object.hasOwn(tree, key) ? valuesAt(tree[key], rest) : [];
+}
+
+function isFilled(value: unknown): boolean {
+  return typeof value === 'string' ? !BLANK.test(value) : value !== null && value !== undefined;
+}

@@ -1,0 +1,59 @@
+import { open } from 'node:fs/promises';
+import { withDeadline } from '../../async/deadline.js';
+import type { LivingMachine } from '../../contracts/inventory.js';
+import { Path, Section } from '../../contracts/settings.js';
+import type { SystemType } from '../../contracts/system.js';
+import { InputError } from '../../model/errors.js';
+import { decodeText, inField } from '../../model/text.js';
+import { SECOND } from '../../model/time.js';
+import { readJson } from './json.js';
+import { listedSystem } from './listed.js';
+import { Poll, pollOf } from './settings.js';
+import { readTable } from './table.js';
+
+/** For a network mount that hangs. */
+const TIMEOUT = 30 * SECOND;
+
+const schema = Section({
+  path: Path({ description: 'The living machines, as JSON, CSV, TSV or a list of names.' }),
+  poll: Poll,
+});
+
+async function readMachines(path: string, domain: string | undefined): Promise<LivingMachine[]> {
+  const text = decodeText(await withDeadline(readWhole(path), TIMEOUT, path));
+  return inField(path, () => {
+    if (text.includes('\0')) throw new InputError('it is not text, or was not written to its end');
+    const isJson = /\.json$/i.test(path) || /^\s*[[{]/.test(text);
+    return isJson ? readJson(text, { domain }) : readTable(text, { domain });
+  });
+}
+
+async function readWhole(path: string): Promise<Buffer> {
+  const handle = await open(path);
+  try {
+    const before = await handle.stat();
+    if (!before.isFile()) throw new InputError(`${path} is not a file`);
+    const bytes = await handle.readFile();
+    const after = await handle.stat();
+    if (after.mtimeMs !== before.mtimeMs || after.size !== before.size) {
+      throw new Error(`${path} was being written while it was read`);
+    }
+    return bytes;
+  } finally {
+    await handle.close();
+  }
+}
+
+export const file: SystemType<typeof schema> = {
+  type: 'file',
+  schema,
+  holdsKeys: false,
+  testifies: true,
+  lists: true,
+  create: (settings, { domain }) =>
+    listedSystem(() => readMachines(settings.path, domain), pollOf(settings), {
+      failing: 'mend the file, or correct `path`',
+      empty: 'put the living machines in the file: an empty list confirms no death',
+      nameless: 'give the entries a `name`',
+    }),
+};
