@@ -1,7 +1,7 @@
 import type { Change, Duty, Entry, HandlerType, HostView, Identity, Plan } from '../src/contracts/handler.js';
 import type { Chef } from '../src/systems/chef/index.js';
 import { PushJobs, PushSchema, type PushState, whyItReturns } from '../src/systems/chef/push/index.js';
-import { mergePlans } from './plans.js';
+import { mergePlans, restoresNothing } from './plans.js';
 
 interface Eviction extends Change {
   name: string;
@@ -84,6 +84,7 @@ export const chefPush: HandlerType<typeof PushSchema, Chef> = {
       },
 
       survey: () => survey(push, chef),
+      restore: restoresNothing('a running node signs in to Push Jobs again by itself'),
       check: () => push.check(),
     };
   },

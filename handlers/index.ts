@@ -3,7 +3,7 @@ import { chefNode } from './chef-node/index.js';
 import { chefPush } from './chef-push.js';
 import { dns } from './dns/index.js';
 import { saltCache } from './salt-cache.js';
-import { saltKey } from './salt-key.js';
+import { saltKey } from './salt-key/index.js';
 import { saltPillar } from './salt-pillar.js';
 
 export const handlerTypes: HandlerType[] = [dns, saltKey, saltCache, saltPillar, chefNode, chefPush];

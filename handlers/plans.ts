@@ -1,4 +1,4 @@
-import type { Change, Plan } from '../src/contracts/handler.js';
+import type { Change, Note, Plan, Restorer } from '../src/contracts/handler.js';
 
 /** A system may have one machine under several names, and what stops the work on one stops it on all. */
 export function mergePlans<C extends Change>(plans: Plan<C>[]): Plan<C> {
@@ -9,4 +9,23 @@ export function mergePlans<C extends Change>(plans: Plan<C>[]): Plan<C> {
     alive: plans.find(({ alive }) => alive)?.alive,
     skip: plans.find(({ skip }) => skip)?.skip,
   };
+}
+
+/** For what a living machine puts back by itself. */
+export function restoresNothing(why: string): Restorer {
+  return {
+    plan: async (removals) => ({
+      changes: [],
+      left: [...new Set(removals.map(({ key }) => key))].map((key) => ({
+        key,
+        summary: `the ${key}: ${why}`,
+      })),
+    }),
+    apply: async () => {},
+  };
+}
+
+/** What every change that puts something back has in common. */
+export function restoration({ key, summary }: Note): Change {
+  return { key, summary, destructive: false, addresses: [], old: null };
 }

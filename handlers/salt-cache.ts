@@ -4,7 +4,7 @@ import type { Change, Entry, HandlerType, HostView, Identity, Note, Plan } from 
 import { Period, Section } from '../src/contracts/settings.js';
 import { formatDuration, parseDuration, SECOND } from '../src/model/time.js';
 import type { CacheEntry, KeyEntry, Salt } from '../src/systems/salt/index.js';
-import { mergePlans } from './plans.js';
+import { mergePlans, restoresNothing } from './plans.js';
 import { grainsTie, isAnothersKey, mineTie, stillAnswers } from './salt-evidence.js';
 
 interface Flush extends Change {
@@ -71,6 +71,7 @@ export const saltCache: HandlerType<typeof schema, Salt> = {
         await Promise.all(changes.map(({ entry }) => salt.flush(entry)));
       },
       survey: () => survey(salt, mineTtl),
+      restore: restoresNothing('a running minion writes it again by itself'),
       check: async () => (mineTtl === undefined || (await salt.hasRunner()) ? [] : [MINE_TTL_NEEDS_RUNNER]),
     };
   },
@@ -133,20 +134,26 @@ async function predecessorsItems(
 async function* survey(salt: Salt, mineTtl: number | undefined): AsyncIterable<Entry> {
   const caches = await salt.allCached();
   const keys = new Map((await salt.allKeys()).map((entry) => [entry.id, entry]));
+  const oddity = keys.size === 0 ? 'the master lists no key at all, so it may be at fault' : undefined;
+
+  // A stock listing also shows the empty folder that `cache.clear_all` leaves, and each look costs a call.
+  const needsLook = ({ id, items }: CacheEntry): boolean =>
+    items.length === 0 && keys.get(id)?.keys.accepted === undefined && oddity === undefined;
+  const unsure = caches.filter(needsLook).map(({ id }) => id.toLowerCase());
+  const looked = new Map(
+    (unsure.length > 0 ? await salt.cached(unsure) : []).map((cache) => [cache.id, cache]),
+  );
+
   for (const listed of caches) {
-    const key = keys.get(listed.id);
-    // A listing also shows the empty folder that `cache.clear_all` leaves.
-    const needsLook = listed.items.length === 0 && key?.keys.accepted === undefined;
-    const cache = needsLook
-      ? (await salt.cached([listed.id.toLowerCase()])).find(({ id }) => id === listed.id)
-      : listed;
+    const cache = needsLook(listed) ? looked.get(listed.id) : listed;
     if (!cache) continue;
-    const stale = staleIn({ cache, key }, mineTtl);
+    const stale = staleIn({ cache, key: keys.get(cache.id) }, mineTtl);
     yield {
       key: keyOf(cache),
       summary: describe(stale?.part ?? cache),
       spelling: cache.id,
       stale: stale?.why,
+      oddity,
     };
   }
 }
@@ -190,5 +197,5 @@ function keyOf({ id }: CacheEntry): string {
 }
 
 function describe({ id, items }: CacheEntry): string {
-  return `the cache of the minion ${id} (${items.join(', ')})`;
+  return `the cache of the minion ${id}${items.length > 0 ? ` (${items.join(', ')})` : ''}`;
 }

@@ -1,19 +1,25 @@
 import type { Logger } from 'pino';
 import { parseListen } from './config/listen.js';
 import type { Config } from './config/load.js';
+import { inventoriesIn } from './contracts/system.js';
 import type { Policy } from './engine/craft.js';
+import { benchOn } from './engine/handling.js';
 import { Intake, inTime } from './engine/intake.js';
 import { startListening } from './engine/listening.js';
 import { listingOf } from './engine/listing.js';
 import { Operator } from './engine/operator.js';
 import { Queues } from './engine/queues.js';
 import { Reports } from './engine/reports.js';
+import { type SweepSchedule, startSweeps } from './engine/sweep/schedule.js';
+import { Sweeper } from './engine/sweep/sweeper.js';
+import { restore } from './engine/undo.js';
 import { Waiting } from './engine/waiting.js';
 import { Workforce } from './engine/workforce.js';
 import { createApp } from './http/app.js';
 import type { Backend } from './http/backend.js';
 import { listen } from './http/server.js';
 import { LOOKUP, WITNESS } from './model/events.js';
+import { parseHostGlob } from './model/names.js';
 import { parseProtection } from './model/protection.js';
 import { type Clock, parseDuration, SECOND } from './model/time.js';
 import { createParts } from './parts.js';
@@ -86,6 +92,16 @@ async function assemble(
   onStop(() => waiting.close());
   const intake = new Intake(store, queues, reports, handlers, now, log);
   const operator = new Operator(store, queues, now, log);
+  const bench = benchOn(store.hosts, domain, { policy, now });
+  const sweeper = new Sweeper({
+    store,
+    intake,
+    handlers,
+    bench,
+    domain,
+    inventories: inventoriesIn(systems, config.sweep.inventory),
+    scope: config.sweep.scope.map((glob) => parseHostGlob(glob, domain)),
+  });
   const backend: Backend = {
     systems,
     sources,
@@ -94,6 +110,8 @@ async function assemble(
     adminToken,
     intake,
     operator,
+    sweeper,
+    restore: (order) => restore(order, { hosts: store.hosts, handlers, bench, intake, operator, log }),
     reports,
     waiting,
     now,
@@ -109,6 +127,9 @@ async function assemble(
 
   if (role !== 'intake')
     workforce = new Workforce({ handlers, systems, intake, domain }, { store, queues, policy, now, log });
+  const schedule = role === 'intake' ? undefined : sweepScheduleOf(config);
+  const sweeps = schedule && startSweeps(sweeper, schedule, store.locks, log);
+  onStop(() => void sweeps?.stop());
   const listeners = (role === 'worker' ? [] : [...sources.values()]).flatMap((origin) => {
     const system = systems.get(origin.system ?? '');
     const listen =
@@ -124,6 +145,11 @@ async function assemble(
     await Promise.all([server.close(STOP_GRACE + SECOND), landed.then(() => waiting.close())]);
   });
   return server.url;
+}
+
+function sweepScheduleOf({ sweep: { every, apply, grace } }: Config): SweepSchedule | undefined {
+  if (every === undefined) return undefined;
+  return { every: parseDuration(every), grace: apply ? parseDuration(grace) : undefined };
 }
 
 function policyOf({ protect, domain, brake, patience, bootWindow, retry }: Config): Policy {

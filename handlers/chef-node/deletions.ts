@@ -6,7 +6,7 @@ import type { ChefClient, ChefNode } from '../../src/systems/chef/objects.js';
 export type Deletion = Change & ({ client: ChefClient } | { node: ChefNode });
 
 /** A node may weigh 2 MB, and the journal keeps each for 90 days. */
-const LARGEST_ATTRIBUTES = 64 * 1024;
+export const LARGEST_ATTRIBUTES = 64 * 1024;
 
 export function clientDeletion(client: ChefClient, tied: boolean, { host }: Identity): Deletion {
   const { name, publicKeys } = client;
@@ -24,7 +24,7 @@ export function clientDeletion(client: ChefClient, tied: boolean, { host }: Iden
 }
 
 export function nodeDeletion(node: ChefNode, tied: boolean, { host }: Identity): Deletion {
-  const { name, environment, runList, policy = null, normal, instanceId = null, lastRun } = node;
+  const { name, environment, runList, policy = null, normal, instanceId = null, guid = null, lastRun } = node;
   const attributesKept = Buffer.byteLength(JSON.stringify(normal)) <= LARGEST_ATTRIBUTES;
   return {
     key: nodeKey(node),
@@ -33,6 +33,7 @@ export function nodeDeletion(node: ChefNode, tied: boolean, { host }: Identity):
     tied,
     addresses: node.addresses,
     names: [host],
+    instanceId: node.instanceId,
     echo: name,
     old: {
       node: name,
@@ -40,6 +41,7 @@ export function nodeDeletion(node: ChefNode, tied: boolean, { host }: Identity):
       runList,
       policy,
       instanceId,
+      guid,
       lastRun: lastRun === undefined ? null : formatTime(lastRun),
       attributesKept,
     },

@@ -6,6 +6,8 @@ import type { Chef } from '../../src/systems/chef/index.js';
 import { mergePlans } from '../plans.js';
 import type { Deletion } from './deletions.js';
 import { planRegistration, type Registration } from './plan.js';
+import { restorerOf } from './restore.js';
+import { survey } from './survey.js';
 
 /** A machine that is joining has a client and no node for a moment, and looks just like what a dead one leaves. */
 const NODE_FOLLOWS_CLIENT_WITHIN = 2 * SECOND;
@@ -53,6 +55,9 @@ export const chefNode: HandlerType<typeof schema, Chef> = {
           await ('client' in change ? chef.deleteClient(change.client) : chef.deleteNode(change.node));
         }
       },
+
+      survey: () => survey(chef),
+      restore: restorerOf(chef),
     };
   },
 };

@@ -11,6 +11,8 @@ export interface DnsChange extends Change {
   value: string;
 }
 
+export const FORWARD_TYPES: RecordType[] = ['A', 'AAAA', 'SSHFP'];
+
 type Concerns = Pick<Change, 'addresses' | 'names' | 'tied'>;
 
 export function addressType(address: string): RecordType {
@@ -27,14 +29,14 @@ export function removal(place: Place, set: RecordSet, value: string, concerns: C
   return { key: record, summary: `remove ${record}`, destructive: true, old, place, set, value, ...concerns };
 }
 
-export function addition(place: Place, set: RecordSet, value: string, address: string): DnsChange {
+export function addition(place: Place, set: RecordSet, value: string, address?: string): DnsChange {
   const record = describe(place, set.type, value);
   const key = `+${record}`;
   return {
     key,
     summary: `add ${record}`,
     destructive: false,
-    addresses: [address],
+    addresses: address === undefined ? [] : [address],
     old: null,
     place,
     set,
@@ -47,7 +49,7 @@ export function leftover(place: Place, type: RecordType | 'CNAME', value: string
   return { key: record, summary: `${record}: ${why}` };
 }
 
-function describe({ name }: Place, type: string, value: string): string {
+export function describe({ name }: Pick<Place, 'name'>, type: string, value: string): string {
   return `${name} ${type} ${value}`;
 }
 

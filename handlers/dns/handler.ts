@@ -1,13 +1,16 @@
 import type { Finding } from '../../src/contracts/finding.js';
-import type { Context, Handler, HostView, Plan } from '../../src/contracts/handler.js';
+import type { Context, Entry, Handler, HostView, Plan } from '../../src/contracts/handler.js';
 import { type Endpoint, formatEndpoint } from '../../src/model/addresses.js';
 import { messageOf } from '../../src/model/errors.js';
 import { askServer } from '../../src/systems/dns/plain-query.js';
-import type { DnsProvider, RecordType } from '../../src/systems/dns/provider.js';
-import { applyChanges, type DnsChange, leftover } from './changes.js';
+import type { DnsProvider } from '../../src/systems/dns/provider.js';
+import { applyChanges, type DnsChange, FORWARD_TYPES, leftover } from './changes.js';
 import { addressesIn, type Part, planAddresses, planFingerprints } from './forward.js';
 import { type AddressPolicy, type Intent, intentOf } from './intent.js';
+import { withSiblings } from './journal.js';
+import { DnsRestorer } from './restore.js';
 import { findPointer, type Pointer, planPointerClaim, planPointerRemoval } from './reverse.js';
+import { survey } from './survey/survey.js';
 import { findLag } from './verify.js';
 import { isReverseZone, type Zones } from './zones.js';
 
@@ -17,13 +20,15 @@ export interface DnsOptions extends AddressPolicy {
   verifyWith: Endpoint[];
 }
 
-const FORWARD_TYPES: RecordType[] = ['A', 'AAAA', 'SSHFP'];
-
 export class DnsHandler implements Handler<DnsChange> {
+  readonly restore: DnsRestorer;
+
   constructor(
     private readonly provider: DnsProvider,
     private readonly options: DnsOptions,
-  ) {}
+  ) {
+    this.restore = new DnsRestorer(provider, options);
+  }
 
   async plan(host: HostView, context: Context): Promise<Plan<DnsChange>> {
     const { zones, ttl, verifyWith } = this.options;
@@ -48,7 +53,9 @@ export class DnsHandler implements Handler<DnsChange> {
       planFingerprints(host, place, sets, intent),
       ...(await Promise.all(pointers.map((pointer) => this.planPointer(host, pointer, intent, context)))),
     ];
-    const changes = parts.flatMap((part) => part.changes);
+    const changes = parts
+      .flatMap((part) => part.changes)
+      .map((change) => withSiblings(change, sets, pointers));
     const left = parts.flatMap((part) => part.left);
 
     if (changes.length > 0) return { changes, left, pointsAtHolder: intent.wanted.length > 0 };
@@ -59,6 +66,16 @@ export class DnsHandler implements Handler<DnsChange> {
 
   apply(changes: DnsChange[]): Promise<void> {
     return applyChanges(changes, this.provider);
+  }
+
+  survey(): AsyncIterable<Entry> {
+    return survey(this.provider, this.options.zones, this.options.counts);
+  }
+
+  expects(name: string, addresses: string[]): string[] {
+    const { zones, onCreate, counts } = this.options;
+    const place = zones.placeOf(name);
+    return place && place.name !== place.zone && onCreate === 'replace' ? addresses.filter(counts) : [];
   }
 
   async check(): Promise<Finding[]> {

@@ -5,7 +5,7 @@ import { addition, leftover, removal, setOf } from './changes.js';
 import type { Part } from './forward.js';
 import type { Place, Zones } from './zones.js';
 
-const MOST_ALIASES = 4;
+export const MOST_ALIASES = 4;
 
 /** An address's PTR records, or why they cannot be changed from here. */
 export type Pointer = { address: string; place: Place } & ({ set: RecordSet } | { beyond: string });
@@ -14,7 +14,7 @@ export type Pointer = { address: string; place: Place } & ({ set: RecordSet } | 
 export async function findPointer(
   address: string,
   zones: Zones,
-  provider: DnsProvider,
+  provider: Pick<DnsProvider, 'lookUp'>,
 ): Promise<Pointer | undefined> {
   let place = zones.reversePlaceOf(address);
   for (let aliases = 0; place; aliases++) {

@@ -1,9 +1,12 @@
-import { isIPv6, reverseName } from '../../src/model/addresses.js';
+import { isIPv4 } from 'node:net';
+import { isIPv6, parseAddress, reverseName } from '../../src/model/addresses.js';
 import { InputError, quote } from '../../src/model/errors.js';
 import { isWithin } from '../../src/model/names.js';
 
 /** As a host name, but RFC 2317 puts a slash into classless reverse zones. */
 const PLAIN_NAME = /^[a-z0-9_/-]{1,63}(\.[a-z0-9_/-]{1,63})*$/;
+const IPV4_REVERSE = /^(\d+)\.(?:[^.]+\.)?(\d+)\.(\d+)\.(\d+)\.in-addr\.arpa$/;
+const IPV6_REVERSE = /^(?:[0-9a-f]\.){32}ip6\.arpa$/;
 
 export function parseZoneName(text: string): string {
   const zone = text.trim().toLowerCase().replace(/\.$/, '');
@@ -15,6 +18,24 @@ export function isReverseZone(zone: string): boolean {
   return isWithin(zone, 'in-addr.arpa') || isWithin(zone, 'ip6.arpa');
 }
 
+/** The name without its first label. Empty above a top-level name. */
+export function parentOf(name: string): string {
+  const dot = name.indexOf('.');
+  return dot < 0 ? '' : name.slice(dot + 1);
+}
+
+/** The address that a reverse name stands for. A classless zone's own label, as in `70.64/26.2.0.192`, is skipped. */
+export function addressNamedBy(name: string): string | undefined {
+  const octets = IPV4_REVERSE.exec(name);
+  if (octets) {
+    const address = octets.slice(1).reverse().join('.');
+    return isIPv4(address) ? address : undefined;
+  }
+  if (!IPV6_REVERSE.test(name)) return undefined;
+  const digits = name.split('.', 32).reverse().join('');
+  return parseAddress(digits.replace(/.{4}(?!$)/g, '$&:'));
+}
+
 export interface Place {
   zone: string;
   name: string;
@@ -24,13 +45,29 @@ export interface Place {
 export class Zones {
   /** Deepest first. */
   readonly names: string[];
+  readonly #names: Set<string>;
+  readonly #classless: string[];
 
   constructor(names: string[]) {
     this.names = names.toSorted((a, b) => b.length - a.length);
+    this.#names = new Set(names);
+    this.#classless = this.names.filter((zone) => /^\d+[/-]\d+\./.test(zone));
+  }
+
+  has(zone: string): boolean {
+    return this.#names.has(zone);
+  }
+
+  /** The deepest zone that holds a name, however odd the name is. */
+  zoneOf(name: string): string | undefined {
+    for (let above = name; above; above = parentOf(above)) {
+      if (this.has(above)) return above;
+    }
+    return undefined;
   }
 
   placeOf(name: string): Place | undefined {
-    const zone = this.names.find((candidate) => isWithin(name, candidate));
+    const zone = this.zoneOf(name);
     return zone !== undefined && PLAIN_NAME.test(name) ? { zone, name } : undefined;
   }
 
@@ -43,7 +80,7 @@ export class Zones {
   /** The parent of a classless zone is often the provider's, so its aliases cannot be read here. Its name says enough. */
   private classlessPlaceOf(name: string): Place | undefined {
     const [host = '', ...parent] = name.split('.');
-    const zone = this.names.find((candidate) => {
+    const zone = this.#classless.find((candidate) => {
       const [label = '', ...rest] = candidate.split('.');
       return rest.join('.') === parent.join('.') && labelCovers(label, Number(host));
     });

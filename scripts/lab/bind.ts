@@ -15,6 +15,8 @@ export interface BindOptions {
   grant?: string[];
   /** Zones that take no updates. */
   staticZones?: string[];
+  /** Zones that nobody may transfer. */
+  unlistedZones?: string[];
   algorithm?: string;
   /** More statements for the `options` block, such as `minimal-responses yes;`. */
   options?: string[];
@@ -33,10 +35,19 @@ export interface Bind {
   destroy(): Promise<void>;
   /** A zone transfer, as sorted lines such as `web1.example.test A 192.0.2.1`, without the zone's scaffolding. */
   records(zone: string): Promise<string[]>;
+  /** As `records`, with each TTL: `web1.example.test 300 A 192.0.2.1`. */
+  recordsWithTtl(zone: string): Promise<string[]>;
   /** Sends `nsupdate` lines, such as `update add web1.example.test 300 A 192.0.2.1`, as one message. */
   update(zone: string, lines: string[]): Promise<void>;
   /** The lines of `dig +short`. */
   query(name: string, type: string): Promise<string[]>;
+}
+
+interface Transferred {
+  name: string;
+  ttl: string;
+  /** The type and the value. */
+  data: string;
 }
 
 const START_TIMEOUT = 30_000;
@@ -58,6 +69,10 @@ export async function startBind(options: BindOptions): Promise<Bind> {
 
   function dig(...words: string[]): Promise<string[]> {
     return run(programs.dig, ['-r', '@127.0.0.1', '-p', String(port), ...words]);
+  }
+
+  async function transfer(zone: string): Promise<Transferred[]> {
+    return readTransfer(zone, await dig('-k', keyFile, '+noall', '+answer', '+nosplit', '-q', zone, 'AXFR'));
   }
 
   const bind: Bind = {
@@ -83,10 +98,10 @@ export async function startBind(options: BindOptions): Promise<Bind> {
       removeAll();
     },
     async records(zone) {
-      return readTransfer(
-        zone,
-        await dig('-k', keyFile, '+noall', '+answer', '+nosplit', '-q', zone, 'AXFR'),
-      );
+      return (await transfer(zone)).map(({ name, data }) => `${name} ${data}`).sort();
+    },
+    async recordsWithTtl(zone) {
+      return (await transfer(zone)).map(({ name, ttl, data }) => `${name} ${ttl} ${data}`).sort();
     },
     async update(zone, lines) {
       const script = [`server 127.0.0.1 ${port}`, `zone ${zone}`, 'check-names off', ...lines, 'send', ''];
@@ -135,7 +150,10 @@ async function writeConfig({ directory, port, tsig }: Bind, options: BindOptions
     const scaffolding = ['$TTL 300', '@ SOA ns root 1 3600 600 86400 60', '@ NS ns', 'ns A 127.0.0.1'];
     await writeFile(join(directory, file), [...scaffolding, ...lines, ''].join('\n'));
     const updates = options.staticZones?.includes(zone) ? '' : policy;
-    config.push(`zone "${zone}" { type primary; file "${file}"; check-names ignore; ${updates} };`);
+    const transfers = options.unlistedZones?.includes(zone) ? 'allow-transfer { none; };' : '';
+    config.push(
+      `zone "${zone}" { type primary; file "${file}"; check-names ignore; ${updates} ${transfers} };`,
+    );
   }
   await writeFile(join(directory, 'named.conf'), `${config.join('\n')}\n`);
 }
@@ -176,11 +194,11 @@ function run(program: string, words: string[], input?: string): Promise<string[]
   });
 }
 
-function readTransfer(zone: string, lines: string[]): string[] {
+function readTransfer(zone: string, lines: string[]): Transferred[] {
   const records = lines.map((line) => {
-    const [name = '', , , type = '', ...words] = line.split(/\s+/);
+    const [name = '', ttl = '', , type = '', ...words] = line.split(/\s+/);
     const value = type === 'TXT' ? words.join(' ') : plain(words.join(' '));
-    return { name: plain(name), type, value };
+    return { name: plain(name), ttl, type, value };
   });
   // dig reports a failed transfer with exit status 0.
   if (records.filter(({ type }) => type === 'SOA').length !== 2) {
@@ -188,9 +206,8 @@ function readTransfer(zone: string, lines: string[]): string[] {
   }
   return records
     .filter(({ type }) => type !== 'SOA' && type !== 'NS')
-    .map(({ name, type, value }) => `${name} ${type} ${value}`)
-    .filter((line) => line !== `ns.${zone} A 127.0.0.1`)
-    .sort();
+    .map(({ name, ttl, type, value }) => ({ name, ttl, data: `${type} ${value}` }))
+    .filter(({ name, data }) => name !== `ns.${zone}` || data !== 'A 127.0.0.1');
 }
 
 function plain(text: string): string {

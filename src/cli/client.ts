@@ -1,8 +1,10 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import type { Remote } from '../config/remote.js';
 import type { ErrorBody } from '../http/errors.js';
+import { LINES } from '../http/request.js';
 import { messageOf } from '../model/errors.js';
 import { formatDuration, MINUTE } from '../model/time.js';
 
@@ -24,6 +26,8 @@ export interface Call {
   body?: Buffer;
   /** Milliseconds to block for the result. */
   wait?: number;
+  /** Asks for the answer as JSON Lines, and hears of each step before it. There is then no time limit. */
+  onProgress?(message: string): void;
 }
 
 /** Long enough for `release --all` over a full backlog. */
@@ -33,21 +37,25 @@ const ANSWER_TIMEOUT = 5 * MINUTE;
 export class Client {
   constructor(private readonly remote: Remote) {}
 
-  async call<Answer>(method: string, path: string[], { query = {}, body, wait }: Call = {}): Promise<Answer> {
+  async call<Answer>(
+    method: string,
+    path: string[],
+    { query = {}, body, wait, onProgress }: Call = {},
+  ): Promise<Answer> {
     const url = new URL(`${this.remote.url}/api/v1/${path.map(encodeURIComponent).join('/')}`);
     for (const [name, value] of Object.entries({ ...query, wait: wait && `${wait}ms` })) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
 
     const timeout = ANSWER_TIMEOUT + (wait ?? 0);
-    const signal = AbortSignal.timeout(timeout);
+    const signal = onProgress ? undefined : AbortSignal.timeout(timeout);
     let response: IncomingMessage;
     let answer: string;
     try {
-      response = await this.send(method, url, body, signal);
-      answer = await text(response);
+      response = await this.send(method, url, { body, onProgress }, signal);
+      answer = await (onProgress ? lastLineOf(response, onProgress) : text(response));
     } catch (error) {
-      const cause = signal.aborted ? `no answer within ${formatDuration(timeout)}` : messageOf(error);
+      const cause = signal?.aborted ? `no answer within ${formatDuration(timeout)}` : messageOf(error);
       throw new Error(`cannot reach ${url.origin} (${cause}); is "sexton serve" running?`);
     }
     return read(response.statusCode ?? 0, answer, url);
@@ -56,11 +64,12 @@ export class Client {
   private send(
     method: string,
     url: URL,
-    body: Buffer | undefined,
-    signal: AbortSignal,
+    { body, onProgress }: Call,
+    signal: AbortSignal | undefined,
   ): Promise<IncomingMessage> {
     const headers = {
       Authorization: `Bearer ${this.remote.token.trim()}`,
+      Accept: onProgress ? LINES : 'application/json',
       'Content-Length': body?.length ?? 0,
     };
     return new Promise((resolve, reject) => {
@@ -70,6 +79,14 @@ export class Client {
   }
 }
 
+async function lastLineOf(response: IncomingMessage, onProgress: (message: string) => void): Promise<string> {
+  for await (const line of createInterface({ input: response })) {
+    if (!line.startsWith('{"progress":')) return line;
+    onProgress(JSON.parse(line).progress);
+  }
+  throw new Error('it hung up before its answer');
+}
+
 function read<Answer>(status: number, answer: string, url: URL): Answer {
   let parsed: Answer & Partial<ErrorBody>;
   try {
@@ -77,7 +94,7 @@ function read<Answer>(status: number, answer: string, url: URL): Answer {
   } catch {
     throw new Error(`${url.origin} answered ${status} with something other than JSON; is it sexton?`);
   }
-  if (status === 200) return parsed;
+  if (status === 200 && !parsed.error) return parsed;
   throw new ApiError(
     status,
     parsed.error?.code ?? 'failed',

@@ -1,9 +1,8 @@
-import { readFile } from 'node:fs/promises';
-import { buffer } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import type { EmitAnswer } from '../http/action-routes.js';
-import { InputError, messageOf } from '../model/errors.js';
+import { InputError } from '../model/errors.js';
 import { describeIgnored, explain } from './explain.js';
+import { readInput } from './input.js';
 import { Session, type WaitOptions, waitTime, withWaitOptions } from './session.js';
 
 interface EmitOptions extends WaitOptions {
@@ -43,11 +42,4 @@ export function emit(program: Command): void {
       await session.conclude(answer, options);
       if (answer.ignored > 0 && !session.isJson) console.log(describeIgnored(answer).join('\n'));
     });
-}
-
-function readInput(file: string): Promise<Buffer> {
-  if (file === '-') return buffer(process.stdin);
-  return readFile(file).catch((error: unknown) => {
-    throw new InputError(`cannot read ${file}: ${messageOf(error)}`);
-  });
 }

@@ -9,10 +9,12 @@ import { held } from './held.js';
 import { init } from './init.js';
 import { pause, resume } from './pause.js';
 import { refreshPillar } from './refresh-pillar.js';
+import { restore } from './restore.js';
 import { retire } from './retire.js';
 import { serve } from './serve.js';
 import { show } from './show.js';
 import { status } from './status.js';
+import { sweep } from './sweep.js';
 
 // From dist/src/cli, where this file runs.
 const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8'));
@@ -49,6 +51,8 @@ for (const declare of [
   retry,
   pause,
   resume,
+  sweep,
+  restore,
   refreshPillar,
 ]) {
   declare(program);

@@ -45,7 +45,8 @@ export function indent(lines: string[]): string[] {
 
 /** Lines up columns. */
 export function table(rows: string[][]): string[] {
-  const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const widthOf = (column: number): number =>
+    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0);
   const widths = (rows[0] ?? []).map((_, column) => widthOf(column));
   return rows.map((row) =>
     row

@@ -40,15 +40,24 @@ export class Session {
     console.log(this.isJson ? JSON.stringify(data, null, 2) : forPeople().join('\n'));
   }
 
-  /** Prints events that were just stored or decided. After a wait, it shows their results and sets the exit code. */
-  async conclude(answer: { events: EventSummary[] }, { wait }: WaitOptions): Promise<void> {
+  /**
+   * Prints events that were just stored or decided. After a wait, it shows their results and sets the exit code.
+   * `more` gives lines to go before them.
+   */
+  async conclude(
+    answer: { events: EventSummary[] },
+    { wait }: WaitOptions,
+    more: (isDetailed: boolean) => string[] = () => [],
+  ): Promise<void> {
     const { events } = answer;
     if (wait) process.exitCode = exitCodeFor(events);
-    const isDetailed = wait && !this.isJson && events.length <= MOST_LISTED;
+    const isDetailed = wait === true && !this.isJson && events.length <= MOST_LISTED;
     const shown = isDetailed ? await Promise.all(events.map((event) => this.withResults(event))) : events;
-    this.print(answer, () =>
-      shown.length > 0 && shown.length <= MOST_LISTED ? shown.flatMap(describeEvent) : [tally(shown)],
-    );
+    const isListed = shown.length > 0 && shown.length <= MOST_LISTED;
+    this.print(answer, () => [
+      ...more(isDetailed),
+      ...(isListed ? shown.flatMap(describeEvent) : [tally(shown)]),
+    ]);
   }
 
   /** The outcome is known already, so a failure to fetch its details must not change the exit code. */

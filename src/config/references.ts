@@ -1,10 +1,10 @@
 import { quote } from '../model/errors.js';
-import { LOOKUP, OPERATOR, SURVEY, WITNESS } from '../model/events.js';
+import { LOOKUP, OPERATOR, SURVEY, SWEEP, WITNESS } from '../model/events.js';
 import type { ConfigFile, KeyPath } from './file.js';
 import type { Config } from './load.js';
 
 /** What no schema can see: whether the parts of a config that name each other fit together. */
-export function checkReferences({ systems, sources, handlers }: Config, file: ConfigFile): void {
+export function checkReferences({ systems, sources, handlers, sweep }: Config, file: ConfigFile): void {
   function checkSystem(path: KeyPath, name: string, user: { type: string; systems?: string[] }): void {
     const type = systems.find((system) => system.name === name)?.kind.type;
     if (type === undefined) file.complain(path, `there is no system named ${quote(name)}`);
@@ -13,20 +13,23 @@ export function checkReferences({ systems, sources, handlers }: Config, file: Co
     }
   }
 
+  function checkInventory(path: KeyPath, name: string): void {
+    if (!systems.some((system) => system.name === name && system.kind.lists))
+      file.complain(path, `there is no system named ${quote(name)} that lists machines`);
+  }
+
+  for (const name of sweep.inventory) checkInventory(['sweep', 'inventory'], name);
+  if (sweep.apply && sweep.every === undefined)
+    file.complain(['sweep', 'apply'], 'it is for scheduled sweeps, and needs "every"');
+
   for (const { name, kind, settings } of sources) {
     if (name === OPERATOR) file.complain(['sources', name], 'this name is kept for "sexton retire"');
     if (name === SURVEY) file.complain(['sources', name], 'this name is kept for stale entries');
+    if (name === SWEEP) file.complain(['sources', name], 'this name is kept for what a sweep finds');
     const flaw = kind.flawIn?.(settings);
     if (flaw) file.complain(['sources', name], flaw);
     if (kind.systems) checkSystem(['sources', name, 'system'], settings.system ?? '', kind);
-    else if (
-      settings.system !== undefined &&
-      !systems.some((each) => each.name === settings.system && each.kind.lists)
-    )
-      file.complain(
-        ['sources', name, 'system'],
-        `there is no system named ${quote(settings.system)} that lists machines`,
-      );
+    else if (settings.system !== undefined) checkInventory(['sources', name, 'system'], settings.system);
 
     for (const witness of settings.confirmWith) {
       if (systems.some((system) => system.name === witness && system.kind.testifies)) continue;

@@ -1,5 +1,6 @@
 import Type, { type Static } from 'typebox';
 import { Duration, HostName, Parsed, Path, Period, Secret, Section } from '../contracts/settings.js';
+import { parseNameGlob } from '../model/names.js';
 import { parseProtectRule } from '../model/protection.js';
 import { DEFAULT_LISTEN, parseListen } from './listen.js';
 
@@ -11,6 +12,7 @@ function parseRedisUrl(text: string): URL {
 
 const Listen = Parsed('listen', parseListen);
 const RedisUrl = Parsed('redis-url', parseRedisUrl);
+const NameGlob = Parsed('name-glob', parseNameGlob);
 const ProtectRule = Parsed('protect-rule', parseProtectRule);
 
 /** Each entry is checked against the schema of its own `type` afterwards. */
@@ -44,6 +46,16 @@ export const RootSchema = Section({
     {
       level: Type.Enum(['debug', 'info', 'warn', 'error', 'silent'], { default: 'info' }),
       format: Type.Enum(['auto', 'json', 'pretty'], { default: 'auto' }),
+    },
+    { default: {} },
+  ),
+  sweep: Section(
+    {
+      inventory: Type.Array(Type.String(), { default: [] }),
+      scope: Type.Array(NameGlob(), { default: [] }),
+      every: Type.Optional(Period()),
+      apply: Type.Boolean({ default: false }),
+      grace: Period({ default: '1h' }),
     },
     { default: {} },
   ),

@@ -27,3 +27,16 @@ export interface SystemType<Schema extends TObject = TObject> {
   lists?: boolean;
   create(settings: Static<Schema>, surroundings: Surroundings): System;
 }
+
+/** The inventories of those among the named systems that have one. */
+export function inventoriesIn(
+  systems: Map<string, System>,
+  names = [...systems.keys()],
+): Map<string, Inventory> {
+  return new Map(
+    names.flatMap((name) => {
+      const inventory = systems.get(name)?.inventory;
+      return inventory ? [[name, inventory] as const] : [];
+    }),
+  );
+}

@@ -1,26 +1,11 @@
 import type { Context, HostView } from '../contracts/handler.js';
 import { isEvidence } from '../model/events.js';
 import { type HostRecord, resultOf } from '../model/host.js';
-import {
-  bareResult,
-  isOpen,
-  type Note,
-  type Progress,
-  type Result,
-  type Status,
-  toNote,
-} from '../model/results.js';
-import { nextTask, type Task } from '../model/tasks.js';
+import { bareResult, type Note, type Progress, type Result, type Status, toNote } from '../model/results.js';
+import type { Task } from '../model/tasks.js';
 import { type Clock, formatDuration, MINUTE, SECOND } from '../model/time.js';
-import {
-  type Commit,
-  type Conclusion,
-  type Craft,
-  callOut,
-  type Policy,
-  setBack,
-  standingAfter,
-} from './craft.js';
+import type { JournalEntry } from '../store/hosts.js';
+import { type Commit, callOut, type Policy, setBack, standingAfter } from './craft.js';
 import { type GuardedPlan, guard, isOld, needsBrake, protectionOf } from './guards.js';
 import type { RunningHandler } from './handlers.js';
 import type { Identify } from './identify.js';
@@ -33,35 +18,13 @@ export interface Setting {
   running: RunningHandler;
   context: Context;
   identify: Identify;
+  journalOf(host: string): Promise<JournalEntry[]>;
   policy: Policy;
   now: Clock;
 }
 
-export function handlerCraft(setting: Setting): Craft {
-  const { running } = setting;
-
-  async function conclude(host: HostRecord, task: Task, commit: Commit): Promise<Conclusion> {
-    const result = await new Attempt(host, task, setting, commit).run();
-    // A claim that is still in doubt has retired nobody, so it settles nobody's retirement.
-    const settles = task.doubt === undefined && !isOpen(result.status);
-    return { result, receipts: settles ? task.receipts : [] };
-  }
-
-  return {
-    name: running.name,
-    followers: running.followers,
-    concurrency: running.concurrency,
-    next(host, visited) {
-      const task = nextTask(host, running, visited);
-      if (!task) return undefined;
-      const claims = task.claims.map(({ id }) => id);
-      return { claims, run: async (commit) => ('result' in task ? task : conclude(host, task, commit)) };
-    },
-  };
-}
-
 /** One try at one task: plan, guards, journal, apply, and plan again until nothing is left to do. */
-class Attempt {
+export class Attempt {
   private readonly progress: Progress;
   /** The latest plan, for showing. */
   private plan: Pick<Result, 'changes' | 'left'>;
@@ -76,6 +39,8 @@ class Attempt {
     const earlier = results.find((result) => result.progress !== undefined) ?? bareResult('pending');
     this.progress = earlier.progress ? structuredClone(earlier.progress) : {};
     this.plan = earlier;
+    const { allowed } = task.claims[0];
+    if (allowed) this.progress.ceiling ??= allowed[setting.running.name] ?? [];
   }
 
   async run(): Promise<Result> {
@@ -89,6 +54,11 @@ class Attempt {
     } catch (error) {
       return this.open(...standingAfter(error, this.progress, this.setting.now(), this.setting.policy));
     }
+  }
+
+  async preview(): Promise<GuardedPlan> {
+    const skip = protectionOf(this.host.name, this.task.duty, this.setting.policy.protection);
+    return skip === undefined ? this.makePlan(await this.identities()) : { changes: [], skip };
   }
 
   /** Other work that must be decided or done first. */

@@ -10,17 +10,17 @@ import {
   OPERATOR,
   type Report,
   SURVEY,
-  WITNESS,
 } from '../model/events.js';
 import { isWaitingRoom } from '../model/host.js';
-import { newEventId, sightingId } from '../model/ids.js';
+import { newEventId } from '../model/ids.js';
 import { chunksOf } from '../model/lists.js';
 import type { Status } from '../model/results.js';
 import { type Clock, SECOND } from '../model/time.js';
 import { StoreUnavailableError } from '../store/connection.js';
 import type { Filing, NewClaim } from '../store/hosts.js';
 import type { Store } from '../store/store.js';
-import { concernedWith, type HandlerProfile } from './handlers.js';
+import { draftClaim, type Origin } from './claims.js';
+import type { HandlerProfile } from './handlers.js';
 import type { Queues } from './queues.js';
 import type { EventSummary, Reports } from './reports.js';
 
@@ -30,14 +30,7 @@ const STORE_TIMEOUT = 2.4 * SECOND;
 /** Keeps one script call short, so that other senders are not held up. */
 const EVENTS_A_CALL = 500;
 
-export interface Origin {
-  name: string;
-  uniqueNames: boolean;
-  /** The witnesses for its deaths. */
-  confirmWith?: string[];
-  /** The system that lists its machines, and so knows the names and addresses that its events lack. */
-  system?: string;
-}
+export type { Origin } from './claims.js';
 
 export interface StaleEntry {
   name: string;
@@ -83,12 +76,10 @@ export class Intake {
 
   /** Notes machines that exist already. No work is owed for them, and they replace nobody. */
   async teach({ name }: Origin, births: Announcement[]): Promise<void> {
+    const arrival = { arrived: this.now(), handlers: [] };
     const identified = births.filter(({ instanceId }) => instanceId !== undefined);
-    for (const some of chunksOf(identified, EVENTS_A_CALL)) {
-      const claims = some.map((birth) => this.toClaim({ name, uniqueNames: false }, birth, this.now()));
-      for (const { claim } of claims) Object.assign(claim, { listed: true, handlers: [], dryRun: undefined });
-      await this.file(claims);
-    }
+    const origin = { name, uniqueNames: false };
+    await this.fileAll(identified.map((birth) => draftClaim(origin, { listed: true, ...birth }, arrival)));
   }
 
   /** Files the events that have only this instance id under the name. */
@@ -139,49 +130,15 @@ export class Intake {
     );
   }
 
+  /** For claims that were drafted elsewhere, however many. Each piece is stored whole. */
+  async fileAll(claims: NewClaim[]): Promise<Acknowledgement[]> {
+    const pieces: Acknowledgement[][] = [];
+    for (const some of chunksOf(claims, EVENTS_A_CALL)) pieces.push(await this.file(some));
+    return pieces.flat();
+  }
+
   private toClaim(origin: Origin, announcement: Announcement, arrived: number, handler?: string): NewClaim {
-    const {
-      type,
-      name,
-      senderId,
-      senderScope = origin.name,
-      time,
-      instanceId,
-      addresses,
-      system,
-      report,
-      listed,
-    } = announcement;
-    const confirmWith = witnessesFor(announcement, origin, handler);
-    const concerned = concernedWith({ type, system, handler }, this.handlers);
-    const rehearsing = concerned.filter(({ dryRun }) => dryRun);
-    const lacksAddresses = type === 'instance.created' && addresses.length === 0;
-    const lookUpIn =
-      instanceId !== undefined && (lacksAddresses || name === undefined) ? origin.system : undefined;
-    const leaders = [...(lookUpIn && lacksAddresses ? [LOOKUP] : []), ...(confirmWith ? [WITNESS] : [])];
-    const claim: Claim = {
-      id: type === 'node.seen' && name !== undefined ? sightingId(announcement) : newEventId(arrived),
-      type,
-      source: origin.name,
-      time: time ?? arrived,
-      dated: time !== undefined,
-      arrived,
-      instanceId,
-      addresses,
-      system,
-      report,
-      confirmWith,
-      forgeable: announcement.confirmWith && true,
-      activeAt: report?.active && (time ?? arrived),
-      handler,
-      nameless: name === undefined || undefined,
-      listed,
-      lookUpIn,
-      sharedNames: !origin.uniqueNames || undefined,
-      handlers: [...leaders, ...concerned.map(({ name }) => name)],
-      dryRun: rehearsing.length > 0 ? rehearsing.map(({ name }) => name) : undefined,
-    };
-    return { claim, name, senderKey: senderId === undefined ? undefined : `${senderScope}:${senderId}` };
+    return draftClaim(origin, announcement, { arrived, handlers: this.handlers, handler });
   }
 
   private async file(claims: NewClaim[]): Promise<Acknowledgement[]> {
@@ -208,18 +165,6 @@ export class Intake {
     const { type, instanceId = null, addresses } = claim;
     return { id, type, name, instanceId, addresses, status: firstStatus(claim, name), duplicate };
   }
-}
-
-/** A death needs its witnesses, and so does a birth that would replace a machine whose name it may merely share. */
-function witnessesFor(
-  { type, system, confirmWith = [] }: Announcement,
-  origin: Origin,
-  handler?: string,
-): string[] | undefined {
-  if (confirmWith.length === 0 && !origin.confirmWith?.length) return undefined;
-  const meaning = meaningOf({ type, system, handler });
-  const retires = meaning === 'death' || (meaning === 'birth' && !origin.uniqueNames);
-  return retires ? [...new Set([...confirmWith, ...(origin.confirmWith ?? [])])] : undefined;
 }
 
 function firstStatus(claim: Claim, name: string | null): Status {

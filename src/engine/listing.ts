@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
-import { PollSchedule } from '../async/schedule.js';
 import type { Inventory, LivingMachine } from '../contracts/inventory.js';
+import { PollSchedule } from '../contracts/schedule.js';
 import type { Source } from '../contracts/source.js';
 import type { System } from '../contracts/system.js';
 import type { Announcement } from '../model/events.js';

@@ -7,6 +7,7 @@ import {
   OPERATOR,
   WITNESS,
 } from '../model/events.js';
+import type { SweepOutcome } from '../model/ghosts.js';
 import {
   type HostRecord,
   isWaitingRoom,
@@ -128,6 +129,10 @@ export class Reports {
 
   additions(query: AdditionsQuery, domain: string | undefined): Promise<Additions> {
     return listAdditions(this.store.hosts, query, domain);
+  }
+
+  lastSweep(): Promise<SweepOutcome | null> {
+    return this.store.sweeps.last();
   }
 
   async history(): Promise<Timed<Operation>[]> {

@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
 import { type Repeating, repeat } from '../async/repeat.js';
 import type { Context, Entry } from '../contracts/handler.js';
-import { InputError, messageOf } from '../model/errors.js';
+import { messageOf } from '../model/errors.js';
 import { isClaim } from '../model/events.js';
 import { type HostRecord, openClaimsOf, resultOf } from '../model/host.js';
-import { parseHostName } from '../model/names.js';
+import { hostNameOf } from '../model/names.js';
 import { type Clock, DAY, SECOND } from '../model/time.js';
 import { StoreUnavailableError } from '../store/connection.js';
 import type { Store } from '../store/store.js';
@@ -48,10 +48,7 @@ async function survey(
     if (entry.stale !== undefined) stale.push(entry);
   }
 
-  const isMost = stale.length >= SMALLEST_SUSPICIOUS && stale.length > total / 2;
-  const suspicion = isMost
-    ? `${stale.length} of ${total} entries look stale at once, so the system may be at fault`
-    : undefined;
+  const suspicion = suspicionOf(stale.length, total);
   const findings = stale.flatMap(({ key, spelling, stale: reason }): StaleEntry[] => {
     const name = hostNameOf(spelling, domain);
     return name ? [{ name, handler, key, reason, report: { spelling, suspicion } }] : [];
@@ -67,13 +64,9 @@ async function survey(
   log.debug({ handler, entries: total, stale: stale.length }, 'surveyed');
 }
 
-function hostNameOf(spelling: string, domain: string | undefined): string | undefined {
-  try {
-    return parseHostName(spelling, domain);
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
+export function suspicionOf(stale: number, total: number): string | undefined {
+  if (stale < SMALLEST_SUSPICIOUS || stale <= total / 2) return undefined;
+  return `${stale} of ${total} entries look stale at once, so the system may be at fault`;
 }
 
 /** Not while the handler has work on the host anyway, and only once a day for what is protected, discarded or in dry run. */

@@ -1,15 +1,12 @@
 import { type Repeating, repeat } from '../async/repeat.js';
-import type { Context } from '../contracts/handler.js';
-import type { System } from '../contracts/system.js';
+import { inventoriesIn, type System } from '../contracts/system.js';
 import { messageOf } from '../model/errors.js';
 import { isClaim } from '../model/events.js';
 import { resultOf } from '../model/host.js';
-import { fold } from '../model/ledger/fold.js';
 import { SECOND } from '../model/time.js';
-import { handlerCraft } from './attempt.js';
 import { type Craft, setBack } from './craft.js';
 import type { RunningHandler } from './handlers.js';
-import { identifier } from './identify.js';
+import { benchOn, handlerCraft } from './handling.js';
 import type { Intake } from './intake.js';
 import { lookupCraft } from './lookup.js';
 import { startSurveys } from './survey.js';
@@ -34,13 +31,11 @@ export class Workforce {
     private readonly workplace: Workplace,
   ) {
     const { store, policy, now, log } = workplace;
-    const identify = identifier(store.hosts, domain);
-    const context: Context = {
-      holdersOf: async (name) => fold((await store.hosts.read(name)).events).holders,
-    };
+    const bench = benchOn(store.hosts, domain, workplace);
+    const { identify, context } = bench;
 
     for (const running of handlers) {
-      this.employ(handlerCraft({ running, context, identify, policy, now }));
+      this.employ(handlerCraft({ running, ...bench }));
       const poll = systems.get(running.system)?.poll;
       if (poll === undefined || !running.findsStale) continue;
       this.timers.push(startSurveys(running, poll, { store, intake, context, domain, now, log }));
@@ -53,9 +48,7 @@ export class Workforce {
     const firsts = handlers.filter(({ after }) => after.length === 0).map(({ name }) => name);
     if (witnesses.size > 0) this.employ(witnessCraft(firsts, { witnesses, identify, policy, now }));
 
-    const inventories = new Map(
-      [...systems].flatMap(([name, { inventory }]) => (inventory ? [[name, inventory] as const] : [])),
-    );
+    const inventories = inventoriesIn(systems);
     if (inventories.size > 0) this.employ(lookupCraft(firsts, { inventories, intake, policy, now }));
 
     const onError = (error: unknown): void => log.debug({ error: messageOf(error) }, 'a timer was cut short');

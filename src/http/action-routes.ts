@@ -7,9 +7,7 @@ import { parseLine } from '../model/text.js';
 import { type Backend, type ConfiguredSource, hostIn, settled } from './backend.js';
 import { sendJson } from './errors.js';
 import type { HookAnswer } from './hooks.js';
-import { allowOnly, parameter, readBody, refuseBody, waitOf } from './request.js';
-
-const LONGEST_REASON = 500;
+import { allowOnly, parameter, parseBoolean, readBody, reasonOf, refuseBody, waitOf } from './request.js';
 
 export interface ActionAnswer {
   events: EventSummary[];
@@ -102,18 +100,9 @@ function parseSource({ sources }: Backend, name: string): ConfiguredSource {
   throw new InputError(`there is none named ${quote(name)} (configured: ${known})`);
 }
 
-function reasonOf(request: Request): string | undefined {
-  return parameter(request, 'reason', (text) => parseLine(text, LONGEST_REASON)) || undefined;
-}
-
 /** An unset shell variable must not turn one machine into whoever holds the name. */
 function parseInstanceId(text: string): string {
   const id = parseLine(text, LONGEST_ID);
   if (id === '') throw new InputError('it is empty');
   return id;
-}
-
-function parseBoolean(text: string): boolean {
-  if (text !== 'true' && text !== 'false') throw new InputError(`${quote(text)} is not true or false`);
-  return text === 'true';
 }

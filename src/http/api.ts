@@ -5,6 +5,7 @@ import { actionRoutes } from './action-routes.js';
 import type { Backend } from './backend.js';
 import { refreshRoutes } from './refresh-routes.js';
 import { reportRoutes } from './report-routes.js';
+import { sweepRoutes } from './sweep-routes.js';
 
 /** Everything under /api/v1, behind the admin token. */
 export function api(backend: Backend): Router {
@@ -21,5 +22,5 @@ export function api(backend: Backend): Router {
     .use(({ headers: { authorization } }, _response, next) => {
       next(isAdmin(authorization) ? undefined : new UnauthorizedError(refusal(authorization)));
     })
-    .use(reportRoutes(backend), actionRoutes(backend), refreshRoutes(backend));
+    .use(reportRoutes(backend), actionRoutes(backend), refreshRoutes(backend), sweepRoutes(backend));
 }

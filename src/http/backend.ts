@@ -5,6 +5,8 @@ import type { System } from '../contracts/system.js';
 import type { Intake, Origin } from '../engine/intake.js';
 import type { Operator } from '../engine/operator.js';
 import type { EventSummary, Reports } from '../engine/reports.js';
+import type { Sweeper } from '../engine/sweep/sweeper.js';
+import type { RestoreAnswer, RestoreOrder } from '../engine/undo.js';
 import type { Waiting } from '../engine/waiting.js';
 import { parseHostName } from '../model/names.js';
 import { inField } from '../model/text.js';
@@ -26,6 +28,8 @@ export interface Backend {
   waiting: Waiting;
   reports: Reports;
   operator: Operator;
+  sweeper: Sweeper;
+  restore(order: RestoreOrder): Promise<RestoreAnswer>;
   now: Clock;
 }
 

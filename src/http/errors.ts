@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { UnauthorizedError, UnverifiableError } from '../contracts/source.js';
+import { SweepError } from '../engine/sweep/fleet.js';
 import { InputError, LimitError, messageOf } from '../model/errors.js';
 import { StoreUnavailableError } from '../store/connection.js';
 
@@ -22,6 +23,7 @@ function refusalFor(error: unknown): Refusal | undefined {
   if (error instanceof LimitError) return { status: 413, code: 'too_large' };
   // express throws a URIError for a path that is not valid percent-encoding.
   if (error instanceof InputError || error instanceof URIError) return { status: 400, code: 'bad_request' };
+  if (error instanceof SweepError) return { status: 409, code: 'sweep_stopped' };
   if (error instanceof NotFoundError) return { status: 404, code: 'not_found' };
   if (error instanceof UnauthorizedError) {
     return { status: 401, code: 'unauthorized', headers: { 'WWW-Authenticate': error.challenge } };
@@ -58,7 +60,12 @@ export function answerError(
   if (refusal) log.warn({ ...where, status: refusal.status, reason: messageOf(error) }, 'request refused');
   else log.error({ ...where, err: error }, 'request failed');
 
-  const { status, code, headers } = refusal ?? { status: 500, code: 'internal' };
-  const message = refusal ? messageOf(error) : 'sexton failed; its log has the cause';
-  sendJson(response, status, { error: { code, message } } satisfies ErrorBody, headers);
+  // A streamed answer has ended with the error in its last line.
+  if (!response.headersSent) sendJson(response, refusal?.status ?? 500, errorBodyOf(error), refusal?.headers);
+}
+
+export function errorBodyOf(error: unknown): ErrorBody {
+  const refusal = refusalFor(error);
+  if (refusal) return { error: { code: refusal.code, message: messageOf(error) } };
+  return { error: { code: 'internal', message: 'sexton failed; its log has the cause' } };
 }

@@ -1,21 +1,28 @@
 import type { IncomingMessage } from 'node:http';
 import { MessageChannel } from 'node:worker_threads';
 import { InputError, LimitError, messageOf, quote } from '../model/errors.js';
-import { inField } from '../model/text.js';
+import { inField, parseLine } from '../model/text.js';
 import { formatDuration, HOUR, parseDuration } from '../model/time.js';
 
-export const LARGEST_BODY = 2 * 1024 * 1024;
+const MEGABYTE = 1024 * 1024;
+export const LARGEST_BODY = 2 * MEGABYTE;
+
+/** The type of JSON Lines, in which a caller may ask for a slow answer's progress. */
+export const LINES = 'application/x-ndjson';
 
 const LONGEST_WAIT = HOUR;
+const LONGEST_REASON = 500;
 
 const { port1: NOWHERE } = new MessageChannel();
 NOWHERE.close();
 
 /** The raw bytes, whatever the content type says. One past the limit is refused without waiting for its end. */
-export function readBody(request: IncomingMessage): Promise<Buffer> {
+export function readBody(request: IncomingMessage, megabytes = LARGEST_BODY / MEGABYTE): Promise<Buffer> {
+  const largest = megabytes * MEGABYTE;
   return new Promise((resolve, reject) => {
-    const tooLarge = (): void => reject(new LimitError('the body is larger than the limit of 2 MB'));
-    if (Number(request.headers['content-length']) > LARGEST_BODY) return tooLarge();
+    const tooLarge = (): void =>
+      reject(new LimitError(`the body is larger than the limit of ${megabytes} MB`));
+    if (Number(request.headers['content-length']) > largest) return tooLarge();
     const encoding = request.headers['content-encoding'] ?? 'identity';
     if (encoding !== 'identity')
       return reject(new InputError(`Content-Encoding ${quote(encoding)} is not supported`));
@@ -24,7 +31,7 @@ export function readBody(request: IncomingMessage): Promise<Buffer> {
     let size = 0;
     request.on('data', (chunk: Buffer) => {
       size += chunk.length;
-      if (size > LARGEST_BODY) tooLarge();
+      if (size > largest) tooLarge();
       else chunks.push(chunk);
     });
     request.on('end', () => resolve(Buffer.concat(chunks)));
@@ -96,4 +103,13 @@ export function waitOf(request: IncomingMessage): number {
   if (wait > LONGEST_WAIT)
     throw new InputError(`wait: it is longer than the limit of ${formatDuration(LONGEST_WAIT)}`);
   return wait;
+}
+
+export function reasonOf(request: IncomingMessage): string | undefined {
+  return parameter(request, 'reason', (text) => parseLine(text, LONGEST_REASON)) || undefined;
+}
+
+export function parseBoolean(text: string): boolean {
+  if (text !== 'true' && text !== 'false') throw new InputError(`${quote(text)} is not true or false`);
+  return text === 'true';
 }

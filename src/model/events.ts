@@ -6,8 +6,8 @@ export const CLAIM_TYPES = [
   'node.seen',
 ] as const;
 
-/** Beside what senders may say, there is what sexton's own survey of a system finds. */
-export type ClaimType = (typeof CLAIM_TYPES)[number] | 'entry.stale';
+/** Beside what senders may say, there is what sexton's own survey of a system finds, and an operator's restore. */
+export type ClaimType = (typeof CLAIM_TYPES)[number] | 'entry.stale' | 'machine.restored';
 
 /** For instance ids and senders' event ids. An Azure resource path can be this long. */
 export const LONGEST_ID = 512;
@@ -85,6 +85,14 @@ export interface Claim {
   lookUpIn?: string;
   /** It repeats this birth, with the addresses that were looked up for it. */
   completes?: string;
+  /** By handler, the keys of the only destructive changes that may be made for it. */
+  allowed?: Record<string, string[]>;
+  /** An operator has seen those changes, so the brake does not count them. */
+  approved?: true;
+  /** For a restore: the deaths and drops that it takes back, and whose removals it puts back. */
+  restores?: string[];
+  /** A death is among them, so a machine lives under the name even if the ledger never knew it alive. */
+  revives?: true;
   /** Its source allows two living machines to share a name. */
   sharedNames?: true;
   /** The handlers that owe work for it: those that were configured, and concerned, when it arrived. */
@@ -99,6 +107,9 @@ export const OPERATOR = 'operator';
 
 /** The source of stale entries. */
 export const SURVEY = 'survey';
+
+/** The source of what a sweep finds. */
+export const SWEEP = 'sweep';
 
 /** Asking witnesses is work like a handler's, and stands among a claim's handlers under this name. */
 export const WITNESS = 'witness';
@@ -148,7 +159,7 @@ export function isEvidence(event: LedgerEvent): event is Evidence {
   return event.type === 'witness.answered';
 }
 
-export type Meaning = 'birth' | 'death' | 'drop' | 'sighting';
+export type Meaning = 'birth' | 'death' | 'drop' | 'sighting' | 'restore';
 
 export function meaningOf(claim: Pick<Claim, 'type' | 'system' | 'handler'>): Meaning {
   switch (claim.type) {
@@ -163,5 +174,7 @@ export function meaningOf(claim: Pick<Claim, 'type' | 'system' | 'handler'>): Me
       return 'drop';
     case 'node.seen':
       return 'sighting';
+    case 'machine.restored':
+      return 'restore';
   }
 }

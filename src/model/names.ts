@@ -53,3 +53,19 @@ export function parseNameGlob(text: string): RegExp {
   const source = glob.replaceAll('.', '\\.').replaceAll('?', '.').replace(/\*+/g, '.*');
   return new RegExp(`^${source}$`);
 }
+
+/** Host names are completed with the domain, so a short pattern must match with it as well as without. */
+export function parseHostGlob(text: string, domain?: string): RegExp {
+  const globs = domain && !text.includes('.') ? [text, `${text.trim()}.${domain}`] : [text];
+  return new RegExp(globs.map((glob) => parseNameGlob(glob).source).join('|'));
+}
+
+/** The host that a system's name for a machine means, if it can mean one. */
+export function hostNameOf(spelling: string, domain: string | undefined): string | undefined {
+  try {
+    return parseHostName(spelling, domain);
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}

@@ -1,5 +1,5 @@
 import { type Network, parseNetwork } from './addresses.js';
-import { parseNameGlob } from './names.js';
+import { parseHostGlob } from './names.js';
 
 /** Says why one of these names or addresses must not be touched, if that is so. */
 export type Protection = (names: string[], addresses: string[]) => string | undefined;
@@ -10,9 +10,7 @@ type Rule = { text: string } & ({ network: Network } | { glob: RegExp });
 export function parseProtectRule(text: string, domain?: string): Rule {
   const rule = text.trim().replace(/\.$/, '');
   if (/[:/]|^[\d.]+$/.test(rule)) return { text, network: parseNetwork(rule) };
-  // Host names are completed with the domain, so a short pattern must match with it as well as without.
-  const globs = domain && !rule.includes('.') ? [rule, `${rule}.${domain}`] : [rule];
-  return { text, glob: new RegExp(globs.map((glob) => parseNameGlob(glob).source).join('|')) };
+  return { text, glob: parseHostGlob(rule, domain) };
 }
 
 export function parseProtection(texts: string[], domain?: string): Protection {

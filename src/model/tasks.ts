@@ -183,7 +183,8 @@ function taskFor(
     confirmedByCloud: wasConfirmedByCloud(host, claims),
   });
 
-  if (first.kind === 'drop') {
+  // To the engine a restore is a drop of nobody, with the handler's restorer in its place.
+  if (first.kind === 'drop' || first.kind === 'restore') {
     const others = ledger.holders.filter((life) => !first.lives.includes(life));
     return task(dropFor(host, first, handler.name), [], others);
   }
@@ -263,6 +264,7 @@ function nothingOwed(host: HostRecord, entry: Entry, handler: string): Result {
 }
 
 function wasReleased(host: HostRecord, claims: Claim[]): boolean {
+  if (claims.some(({ approved }) => approved)) return true;
   return host.events
     .filter(isDecision)
     .some(

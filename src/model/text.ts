@@ -28,3 +28,7 @@ export function inField<T>(field: string, read: () => T): T {
     throw new Kind(`${field}: ${error.message}`);
   }
 }
+
+export function count(number: number, one: string, several = `${one}s`): string {
+  return `${number} ${number === 1 ? one : several}`;
+}

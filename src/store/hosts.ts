@@ -143,6 +143,31 @@ export class Hosts {
     return [...hosts].sort();
   }
 
+  /** Every host that has had an event within the retention, in pieces. One may come twice. */
+  async *recent(): AsyncIterable<string[]> {
+    let cursor = '0';
+    do {
+      const [next, flat] = await this.connection.use((redis) => redis.zscan(keys.tidy, cursor, 'COUNT', 500));
+      yield toEntries(flat).map(([host]) => host);
+      cursor = next;
+    } while (cursor !== '0');
+  }
+
+  /** The hosts that have a journal, in order of name. Restores are rare, so no index is kept for them. */
+  async journalled(): Promise<string[]> {
+    const prefix = keys.journal('');
+    const hosts = new Set<string>();
+    let cursor = '0';
+    do {
+      const [next, found] = await this.connection.use((redis) =>
+        redis.scan(cursor, 'MATCH', `${prefix}*`, 'COUNT', 5000),
+      );
+      for (const key of found) hosts.add(key.slice(prefix.length));
+      cursor = next;
+    } while (cursor !== '0');
+    return [...hosts].sort();
+  }
+
   /** Newest first. */
   async journal(host: string): Promise<JournalEntry[]> {
     const entries = await this.connection.use((redis) => redis.zrevrange(keys.journal(host), 0, -1));

@@ -10,6 +10,8 @@ export const keys = {
   admitted: `${PREFIX}admitted`,
   handlers: `${PREFIX}handlers`,
   tidy: `${PREFIX}tidy`,
+  lastSweep: `${PREFIX}last-sweep`,
+  suspects: `${PREFIX}suspects`,
   history: `${PREFIX}history`,
   settledChannel: `${PREFIX}settled`,
   event: (id: string): string => `${PREFIX}event:${id}`,

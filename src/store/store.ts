@@ -9,6 +9,7 @@ import { admitRedis, type Tolerance } from './inspection.js';
 import { FORMAT_VERSION, keys } from './keys.js';
 import { Listings } from './listings.js';
 import { Locks } from './locks.js';
+import { Sweeps } from './sweeps.js';
 
 export interface StoreOptions extends Tolerance, IntakeRules {
   /** A URL, or the path of a unix socket. */
@@ -22,6 +23,7 @@ export class Store {
   readonly controls: Controls;
   readonly archive: Archive;
   readonly locks: Locks;
+  readonly sweeps: Sweeps;
   readonly listings: Listings;
 
   private constructor(
@@ -34,6 +36,7 @@ export class Store {
     this.controls = new Controls(connection);
     this.locks = new Locks(connection, now);
     this.listings = new Listings(connection);
+    this.sweeps = new Sweeps(connection);
     this.archive = new Archive(connection, this.hosts, now);
   }
 

@@ -2,27 +2,34 @@
 sexton's companion runner: reads and removes the keys and cache of many minions in one call.
 
 Copy this file into one of the master's ``runner_dirs``, and grant sexton's account
-``'@runner': ['sexton.look$', 'sexton.purge$']``. It never accepts a key or returns pillar data.
+``'@runner': ['sexton.look$', 'sexton.purge$']``. Those two never accept a key or return pillar data.
+``sexton.restore$`` is a right of its own, because it can accept any key for an id that has none.
 Times are epoch milliseconds on the master's clock.
 """
 
 import contextlib
+import hashlib
 import json
 import os
 import re
+import tempfile
 import time
-from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Set, Tuple, Union
 
 import salt.cache
 import salt.crypt
-import salt.utils.crypt
 import salt.utils.data
 import salt.utils.event
 from salt.exceptions import SaltCacheError, SaltInvocationError
 
+# The version changes when old callers would break, and the revision when something is added.
 VERSION = 1
+REVISION = 2
 
 PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,254}")
+PUBLIC_KEY = re.compile(
+    r"-----BEGIN (RSA |)PUBLIC KEY-----\r?\n([A-Za-z0-9+/=]{1,76}\r?\n){1,64}-----END \1PUBLIC KEY-----(\r?\n)?"
+)
 KEY_FOLDERS = {
     "accepted": "minions",
     "pending": "minions_pre",
@@ -44,7 +51,7 @@ def __virtual__() -> Tuple[bool, str]:
 
 def look(
     ids: Optional[List[str]] = None,
-    keys: bool = False,
+    keys: Union[bool, str] = False,
     cache: bool = False,
     grains: Optional[List[str]] = None,
     after: str = "",
@@ -52,8 +59,9 @@ def look(
     """
     Report on the minions with these ids, in any case, or on all of them.
 
-    keys: the SHA-256 fingerprint in each state. cache: when each item was written.
-    grains: the paths to pick. after: the ``more_after`` of the previous page.
+    keys: the SHA-256 fingerprint in each state, and with ``public`` the keys themselves too.
+    cache: when each item was written. grains: the paths to pick.
+    after: the ``more_after`` of the previous page.
 
     .. code-block:: bash
 
@@ -72,8 +80,8 @@ def look(
     # The reply travels as an event, and the master blanks out one that is too large.
     room = __opts__["max_event_size"] * 0.8 - len(json.dumps(ids))
     minions, more_after = {}, None
-    for minion in sorted(each for each in found if each > after and PLAIN_ID.fullmatch(each)):
-        seen = _keys_of(minion) if keys else {}
+    for minion in filter(PLAIN_ID.fullmatch, sorted(each for each in found if each > after)):
+        seen = _keys_of(minion, with_public=keys == "public") if keys else {}
         if cache:
             seen.update(store.times_of(minion))
         if grains:
@@ -84,7 +92,8 @@ def look(
         if room < 0:
             more_after = minion
             break
-    return {"version": VERSION, "now": int(time.time() * 1000), "minions": minions, "more_after": more_after}
+    now = int(time.time() * 1000)
+    return {"version": VERSION, "revision": REVISION, "now": now, "minions": minions, "more_after": more_after}
 
 
 def purge(orders: List[Json]) -> Json:
@@ -112,6 +121,65 @@ def purge(orders: List[Json]) -> Json:
         if deleted:
             _announce(deleted)
     return {"version": VERSION, "failed": failed}
+
+
+def restore(orders: List[Json]) -> Json:
+    """
+    Write keys back, in turn, for ids that have no accepted key. No file is ever replaced.
+
+    Each order has an exact ``id``, a ``state``, a ``public_key`` and its ``fingerprint``. The same key
+    leaves pending and denied, where a minion that kept running has offered it again.
+    """
+    _exact([order["id"] for order in orders])
+    if not all(map(_is_whole_key, orders)):
+        raise SaltInvocationError("each order needs a state, and a public key in PEM with its fingerprint")
+    failed = {}
+    with salt.utils.event.get_master_event(__opts__, __opts__["sock_dir"], listen=False) as bus:
+        for order in orders:
+            try:
+                if _put_back(order) and order["state"] == "accepted":
+                    bus.fire_event({"result": True, "act": "accept", "id": order["id"]}, "salt/key")
+            except OSError as error:
+                failed[order["id"]] = str(error)
+    return {"version": VERSION, "failed": failed}
+
+
+def _is_whole_key(order: Json) -> bool:
+    pem = order.get("public_key")
+    is_pem = isinstance(pem, str) and PUBLIC_KEY.fullmatch(pem) is not None
+    return is_pem and order.get("state") in KEY_FOLDERS and _digest(pem.encode()) == order.get("fingerprint")
+
+
+def _put_back(order: Json) -> bool:
+    minion, state, fingerprint = order["id"], order["state"], order["fingerprint"]
+    present = _keys_of(minion).get("keys", {})
+    if "accepted" in present or present.get("rejected") == fingerprint:
+        return False
+    if not _create(_key_path(minion, state), order["public_key"].encode()):
+        return False
+    for offered in {"pending", "denied"} - {state}:
+        if _fingerprint(minion, offered) == fingerprint:
+            os.remove(_key_path(minion, offered))
+    return True
+
+
+def _create(path: str, content: bytes) -> bool:
+    """A link appears whole or not at all, and unlike a rename it fails where a file has just come."""
+    folder = os.path.dirname(path)
+    # Salt passes over names that start with a dot.
+    with tempfile.NamedTemporaryFile(dir=folder, prefix=".sexton-") as draft:
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+        os.chmod(draft.name, 0o644)
+        if os.geteuid() == 0:
+            owner = os.stat(folder)
+            os.chown(draft.name, owner.st_uid, owner.st_gid)
+        try:
+            os.link(draft.name, path)
+        except FileExistsError:
+            return False
+    return True
 
 
 def _carry_out(order: Json, store: "_Cache", deleted: List[str]) -> None:
@@ -164,16 +232,38 @@ def _key_path(minion: str, state: str) -> str:
     return os.path.join(_key_folder(state), minion)
 
 
-def _fingerprint(minion: str, state: str) -> str:
-    return salt.utils.crypt.pem_finger(_key_path(minion, state), sum_type="sha256")
+def _read_key(minion: str, state: str) -> Optional[bytes]:
+    try:
+        with open(_key_path(minion, state), "rb") as file:
+            return file.read()
+    except (FileNotFoundError, IsADirectoryError):
+        return None
 
 
-def _keys_of(minion: str) -> Json:
-    fingerprints = {state: _fingerprint(minion, state) for state in KEY_FOLDERS}
-    keys = {state: fingerprint for state, fingerprint in fingerprints.items() if fingerprint}
-    if "accepted" in keys:
-        return {"keys": keys, "accepted_at": int(os.path.getmtime(_key_path(minion, "accepted")) * 1000)}
-    return {"keys": keys} if keys else {}
+def _digest(pem: bytes) -> str:
+    """Salt's own ``pem_finger`` takes only a path for a whole key, and is slow for a whole fleet."""
+    lines = [line for line in pem.replace(b"\r\n", b"\n").split(b"\n") if line.strip()]
+    digits = hashlib.sha256(b"".join(line + b"\n" for line in lines[1:-1])).hexdigest()
+    return ":".join(map(str.__add__, digits[::2], digits[1::2]))
+
+
+def _fingerprint(minion: str, state: str) -> Optional[str]:
+    pem = _read_key(minion, state)
+    return None if pem is None else _digest(pem)
+
+
+def _keys_of(minion: str, with_public: bool = False) -> Json:
+    files = {state: _read_key(minion, state) for state in KEY_FOLDERS}
+    pems = {state: pem for state, pem in files.items() if pem is not None}
+    if not pems:
+        return {}
+    seen: Json = {"keys": {state: _digest(pem) for state, pem in pems.items()}}
+    if "accepted" in pems:
+        seen["accepted_at"] = int(os.path.getmtime(_key_path(minion, "accepted")) * 1000)
+    if with_public:
+        # Anyone can offer the master anything as a key.
+        seen["public_keys"] = list(filter(PUBLIC_KEY.fullmatch, (pem.decode("latin-1") for pem in pems.values())))
+    return seen
 
 
 class _Cache:

@@ -74,7 +74,10 @@ const COMPANION = ['sexton.look', 'sexton.purge'];
 
 /** The accounts on both masters. They share one password. */
 export const ACCOUNTS: Record<string, Rights> = {
-  sexton: { ...LEAST_RIGHTS, runner: [...LEAST_RIGHTS.runner, 'cache.fetch', 'cache.grains', ...COMPANION] },
+  sexton: {
+    ...LEAST_RIGHTS,
+    runner: [...LEAST_RIGHTS.runner, 'cache.fetch', 'cache.grains', ...COMPANION, 'sexton.restore'],
+  },
   'runner-only': { ...LEAST_RIGHTS, wheel: ['key.finger'], runner: COMPANION },
   'no-fetch': LEAST_RIGHTS,
   'web-only': { ...LEAST_RIGHTS, minions: 'web*' },

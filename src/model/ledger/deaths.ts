@@ -1,5 +1,5 @@
 import { shareAny } from '../addresses.js';
-import { type Claim, meaningOf, OPERATOR } from '../events.js';
+import { type Claim, meaningOf, OPERATOR, SWEEP } from '../events.js';
 import { SECOND } from '../time.js';
 import {
   areForeign,
@@ -17,11 +17,14 @@ export const SKEW = 60 * SECOND;
 export interface DeathMatch {
   /** The machines that it fits. None means one that the ledger never knew. */
   fits: Life[];
-  by: 'id' | 'twin' | 'address' | 'time';
+  by: 'id' | 'twin' | 'address' | 'time' | 'inventory';
 }
 
 /** Which machine does this death or drop mean? By instance id, then by address, then by time. */
 export function matchDeath(death: Claim, roll: Roll): DeathMatch {
+  // No inventory has the name, so nobody holds it.
+  if (death.source === SWEEP && roll.holders.length > 0) return { fits: [...roll.holders], by: 'inventory' };
+
   const known = roll.withIdOf(death) ?? roll.withMarkOf(death);
   if (known) return { fits: [known], by: 'id' };
 
@@ -60,7 +63,7 @@ export function doubtAbout(
   if (life && by === 'id' && mayBeNamesake(life, death)) {
     return `only another source announced ${death.instanceId} under this name, and may count its own machines`;
   }
-  if (by === 'id' || by === 'twin') return undefined;
+  if (by === 'id' || by === 'twin' || by === 'inventory') return undefined;
   if (fits.length > 1)
     return `it fits ${fits.length} living machines: ${fits.map(describeMachine).join(', ')}`;
 

@@ -18,7 +18,7 @@ import { laterOwnerOf, matchSighting } from './sightings.js';
 export type Reading =
   /** `rivals` would be replaced too, if a witness found them absent. */
   | { kind: 'birth'; lives: [Life]; replaced: Life[]; rivals: Life[] }
-  | { kind: 'death' | 'drop' | 'sighting'; lives: Life[] }
+  | { kind: 'death' | 'drop' | 'sighting' | 'restore'; lives: Life[] }
   /** A death that changes nothing until a witness or an operator confirms it. */
   | { kind: 'unconfirmed'; lives: Life[] }
   /** It changes nothing until an operator decides. `lives` are the machines that it may mean. */
@@ -55,6 +55,7 @@ export function fold(events: readonly LedgerEvent[]): Ledger {
     if (meaning === 'birth') return readBirth(claim, roll, rulings);
     if (meaning === 'sighting') return readSighting(claim, roll);
     if (rulings.discarded.has(claim.id)) return DISCARDED;
+    if (meaning === 'restore') return readRestore(claim, roll);
     if (meaning === 'drop') return { kind: 'drop', lives: matchDeath(claim, roll).fits };
     return readDeath(claim, roll, rulings, birthsNear);
   }
@@ -78,8 +79,9 @@ export function confirmationOf(doubt: Reading): string[] {
 function rulingsIn(events: readonly LedgerEvent[]): Rulings {
   const decisions = events.filter(isDecision).sort((a, b) => (a.id < b.id ? -1 : 1));
   const discards = decisions.filter(({ type }) => type === 'operator.discard');
+  const restored = events.filter(isClaim).flatMap(({ restores = [] }) => restores);
   return {
-    discarded: new Set(discards.flatMap(({ targets }) => targets)),
+    discarded: new Set([...discards.flatMap(({ targets }) => targets), ...restored]),
     confirmed: new Map(decisions.flatMap(({ confirms }) => Object.entries(confirms ?? {}))),
     evidence: new Map(
       events.filter(isEvidence).flatMap((evidence) => evidence.targets.map((id) => [id, evidence])),
@@ -106,6 +108,12 @@ function readSighting(sighting: Claim, roll: Roll): Reading {
   const life = match === 'new' ? roll.start() : match;
   roll.recordSighting(life, sighting);
   return { kind: 'sighting', lives: [life] };
+}
+
+/** What it takes back is already out of the fold. A machine that only its death had shown is started here. */
+function readRestore(restore: Claim, roll: Roll): Reading {
+  if (restore.revives && roll.holders.length === 0) roll.recordReturn(roll.start(), restore);
+  return { kind: 'restore', lives: [] };
 }
 
 function claimStranger(entry: Entry, roll: Roll): void {

@@ -4,7 +4,7 @@ import { type Claim, type Meaning, meaningOf } from '../events.js';
  * At one instant deaths come before births: a script that destroys and rebuilds within a second
  * stamps both alike, and its death must not fall on the new machine.
  */
-const AT_ONE_INSTANT: Record<Meaning, number> = { drop: 0, death: 1, birth: 2, sighting: 3 };
+const AT_ONE_INSTANT: Record<Meaning, number> = { drop: 0, death: 1, birth: 2, sighting: 3, restore: 4 };
 
 /**
  * The order of the fold. Ids grow with arrival, so dated claims of one instant are ordered by what they say,

@@ -79,6 +79,11 @@ export class Roll {
     else this.addToDead(life, claim);
   }
 
+  recordReturn(life: Life, restore: Claim): void {
+    this.attach(life, restore);
+    readdress(life, restore);
+  }
+
   recordDeath(life: Life, claim: Claim): void {
     this.attach(life, claim);
     this.retire(life, claim.time);

@@ -1,5 +1,5 @@
 import Type from 'typebox';
-import { PollSchedule } from '../../async/schedule.js';
+import { PollSchedule } from '../../contracts/schedule.js';
 import { Secret, Section } from '../../contracts/settings.js';
 import type { Sink, SourceType } from '../../contracts/source.js';
 import type { Chef } from '../../systems/chef/index.js';

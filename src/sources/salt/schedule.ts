@@ -1,4 +1,4 @@
-import { PollSchedule } from '../../async/schedule.js';
+import { PollSchedule } from '../../contracts/schedule.js';
 import type { Sink } from '../../contracts/source.js';
 import { compareKeys, type Master } from './comparison.js';
 

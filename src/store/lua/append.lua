@@ -10,7 +10,7 @@ local function recall(host, claim)
   local archive, archivedIds = key('archive', host), key('archived-ids', host)
   if redis.call('EXISTS', archive) == 0 then return end
 
-  local from = claim.time
+  local from = claim.restores and 0 or claim.time
   local idReach = claim.instanceId and redis.call('ZSCORE', archivedIds, claim.instanceId)
   if idReach then
     -- A dated birth means the same with or without the id's earlier life, if that ended in a death.

@@ -30,11 +30,23 @@ export interface Edit {
   ttl: number;
 }
 
+/** One record of a zone, spelt as in a `RecordSet`. A wildcard's label is `*`. */
+export interface ZoneRecord {
+  name: string;
+  /** NS and DNAME show where a zone's word ends. Any other type shows only that its name exists. */
+  type: RecordType | 'CNAME' | 'NS' | 'DNAME' | 'other';
+  ttl: number;
+  /** Empty for `other`. */
+  value: string;
+}
+
 /** What the `dns` handler needs of a DNS server. Concurrent calls are gathered into batches. */
 export interface DnsProvider extends System {
   lookUp(zone: string, name: string, types: RecordType[]): Promise<Lookup>;
   /** Makes all of one name's edits, or none. */
   edit(zone: string, name: string, edits: Edit[]): Promise<void>;
-  /** Is the zone served, and may these types be changed in it? Changes nothing. */
+  /** The whole zone, in batches and in any order. It throws, perhaps after some batches, rather than end early. */
+  records(zone: string): AsyncIterable<ZoneRecord[]>;
+  /** Is the zone served, may these types be changed in it, and may it be listed? Changes nothing. */
   checkZone(zone: string, types: RecordType[]): Promise<Finding[]>;
 }

@@ -1,5 +1,6 @@
 import { PermanentError } from '../../contracts/faults.js';
 import { quote } from '../../model/errors.js';
+import type { WholeKey } from './entries.js';
 import { type Fingerprints, KEY_FOLDERS, type KeyState } from './fingerprints.js';
 
 /** One command, in the form that salt-api calls a lowstate. */
@@ -12,7 +13,8 @@ export interface Call {
 /** Which minions the companion runner is to look at, and for what. */
 export interface LookQuery {
   ids?: string[];
-  keys?: boolean;
+  /** `public` adds the keys themselves. A runner from before it existed takes it for true. */
+  keys?: boolean | 'public';
   cache?: boolean;
   grains?: string[];
 }
@@ -125,6 +127,16 @@ export function look(query: LookQuery, after = ''): Call {
 export function purge(orders: PurgeOrder[]): Call {
   for (const { id } of orders) exact(id);
   return runner('sexton.purge', { orders });
+}
+
+export function restore(keys: WholeKey[]): Call {
+  const orders = keys.map(({ id, state, fingerprint, publicKey }) => ({
+    id: exact(id),
+    state,
+    fingerprint,
+    public_key: publicKey,
+  }));
+  return runner('sexton.restore', { orders });
 }
 
 function fingerMatching(match: string): Call {

@@ -7,7 +7,7 @@ import type { SaltApi } from './api.js';
 import * as calls from './calls.js';
 import { missingRight, RightsError, SetupError } from './refusals.js';
 import { isGranted } from './rights.js';
-import { asRunnerReply, showsAbsence } from './runner/link.js';
+import { asRunnerReply, INSTALL_RUNNER, showsAbsence } from './runner/link.js';
 import { asBoolean, asMapping, asStrings, asWheelResult } from './values.js';
 
 interface Probe {
@@ -17,10 +17,8 @@ interface Probe {
   without?: string;
 }
 
-const WITHOUT_RUNNER = '`mineTtl` cannot work, and each minion costs the master several calls of 0.3 s';
-const INSTALL_RUNNER =
-  "copy deploy/salt/runners/sexton.py into one of the master's runner_dirs, " +
-  `and grant the account "- '@runner': ['sexton.look$', 'sexton.purge$']"`;
+const WITHOUT_RUNNER =
+  '`mineTtl` cannot work, deleted keys cannot be restored, and each minion costs the master several calls of 0.3 s';
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 

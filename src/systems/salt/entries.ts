@@ -1,4 +1,4 @@
-import type { Fingerprints } from './fingerprints.js';
+import type { Fingerprints, KeyState } from './fingerprints.js';
 
 // Times are epoch milliseconds on this machine's clock, and only the companion runner can tell them.
 
@@ -8,6 +8,15 @@ export interface KeyEntry {
   keys: Fingerprints;
   /** When the accepted key's file was written, which is when the minion first presented it. */
   acceptedAt?: number;
+}
+
+/** All that it takes to write a key back. */
+export interface WholeKey {
+  id: string;
+  state: KeyState;
+  fingerprint: string;
+  /** As PEM. */
+  publicKey: string;
 }
 
 /** What the master has cached about one minion. */

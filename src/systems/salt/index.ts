@@ -9,17 +9,19 @@ import { SaltApi } from './api.js';
 import { Cache } from './cache.js';
 import { exact } from './calls.js';
 import { checkKeyDeletion, checkMaster } from './check.js';
-import type { CacheEntry, KeyEntry } from './entries.js';
+import type { CacheEntry, KeyEntry, WholeKey } from './entries.js';
 import type { Fingerprints } from './fingerprints.js';
 import type { Grains } from './grains.js';
 import { Keys } from './keys.js';
 import { Pings } from './pings.js';
+import { PublicKeys } from './public-keys.js';
 import { Queues } from './queues.js';
+import type { SetupError } from './refusals.js';
 import { Runner } from './runner/runner.js';
 import { saltWitness } from './witness.js';
 
-export type { CacheEntry, KeyEntry } from './entries.js';
-export { type Fingerprints, fingerprintOf, type KeyState } from './fingerprints.js';
+export type { CacheEntry, KeyEntry, WholeKey } from './entries.js';
+export { type Fingerprints, fingerprintOf, KEY_STATES, type KeyState } from './fingerprints.js';
 export type { Grains } from './grains.js';
 
 const DEFAULT_EAUTH = 'pam';
@@ -63,6 +65,7 @@ export class Salt implements System {
   readonly #runner: Runner;
   readonly #cache: Cache;
   readonly #keys: Keys;
+  readonly #publicKeys: PublicKeys;
   readonly #pings: Pings;
 
   constructor(
@@ -76,6 +79,7 @@ export class Salt implements System {
     this.#runner = new Runner(this.api, queues);
     this.#cache = new Cache(this.api, queues, this.#runner);
     this.#keys = new Keys(this.api, queues, this.#runner);
+    this.#publicKeys = new PublicKeys(this.#runner);
     this.#pings = new Pings(this.api, queues);
   }
 
@@ -125,6 +129,25 @@ export class Salt implements System {
    */
   deleteKeys(id: string, keys: Fingerprints): Promise<void> {
     return this.#keys.delete(id, keys);
+  }
+
+  /** The entry's keys as PEM, by fingerprint. Empty without a runner that can read them. */
+  publicKeys(entry: KeyEntry): Promise<Map<string, string>> {
+    return this.#publicKeys.of(entry);
+  }
+
+  /** Why `restoreKey` cannot work on this master, if so. */
+  obstacleToRestoring(): Promise<SetupError | undefined> {
+    return this.#runner.restores.obstacle();
+  }
+
+  /**
+   * Asks the master to write a key back. It does nothing if the id has an accepted key or one in that state, or if
+   * this key is rejected. Only `keys` can tell that it did.
+   */
+  async restoreKey(key: WholeKey): Promise<void> {
+    exact(key.id);
+    await this.#runner.restores.write(key);
   }
 
   /** The keys under exactly this id. */

@@ -16,7 +16,7 @@ export interface Faults {
   down?: boolean;
   /** Requests are taken, and never answered. */
   hang?: boolean;
-  /** Calls that remove something report success, and remove nothing. */
+  /** Calls that change something report success, and change nothing. */
   lying?: boolean;
   /** Functions that no account may run. */
   denied?: string[];
@@ -43,6 +43,7 @@ const LIES: Record<string, unknown> = {
   'cache.flush': true,
   'key.delete_dict': {},
   'sexton.purge': { version: 1, failed: {} },
+  'sexton.restore': { version: 1, failed: {} },
 };
 
 /** rest_cherrypy's logins, rights and envelopes, around a fleet. */
@@ -124,7 +125,7 @@ export class FakeApi {
   #valueOf(call: Call): unknown {
     const { returns = {}, lying } = this.faults;
     if (call.fun in returns) return returns[call.fun];
-    if (lying && call.fun in LIES && (this.fleet.hasRunner || call.fun !== 'sexton.purge'))
+    if (lying && call.fun in LIES && (this.fleet.hasRunner || !call.fun.startsWith('sexton.')))
       return LIES[call.fun];
     const defined = this.#defined.get(call.fun);
     return defined ? defined(call) : this.fleet.run(call);

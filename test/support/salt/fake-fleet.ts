@@ -4,7 +4,7 @@ import type { KeyState } from '../../../src/systems/salt/index.js';
 import { FakeBus } from './fake-bus.js';
 import { FakeCache } from './fake-cache.js';
 import { type FakeKeyOptions, FakeKeys, randomFingerprint } from './fake-keys.js';
-import { FakeRunner } from './fake-runner.js';
+import { FakeRunner, type RestoreOrder } from './fake-runner.js';
 
 export type Layout = '3006' | '3008';
 
@@ -90,6 +90,8 @@ export class FakeFleet {
     const kwarg = (call.kwarg ?? {}) as Record<string, unknown>;
     if (this.hasRunner && call.fun === 'sexton.look') return this.runner.look(kwarg);
     if (this.hasRunner && call.fun === 'sexton.purge') return this.runner.purge(kwarg.orders as PurgeOrder[]);
+    if (this.hasRunner && call.fun === 'sexton.restore')
+      return this.runner.restore(kwarg.orders as RestoreOrder[]);
     if (call.fun === 'key.finger') return this.#finger(call.match);
     if (call.fun === 'key.delete_dict') return this.#deleteKeys(call.match as Record<string, string[]>);
     if (call.fun === 'cache.grains') {

@@ -9,6 +9,8 @@ export interface FakeKeyOptions extends KeyOptions {
 
 export interface FakeKey {
   fingerprint: string;
+  /** None if the test gave only a fingerprint. */
+  pub: string | undefined;
   writtenAt: number;
 }
 
@@ -20,8 +22,13 @@ export class FakeKeys {
 
   constructor(readonly bus: FakeBus) {}
 
-  add(id: string, state: KeyState, { pub, fingerprint, writtenAt = Date.now() }: FakeKeyOptions = {}): void {
-    const key = { fingerprint: fingerprint ?? (pub ? fingerprintOf(pub) : randomFingerprint()), writtenAt };
+  add(id: string, state: KeyState, options: FakeKeyOptions = {}): void {
+    const { pub = randomPublicKey(), fingerprint, writtenAt = Date.now() } = options;
+    const key = {
+      fingerprint: fingerprint ?? fingerprintOf(pub),
+      pub: fingerprint ? options.pub : pub,
+      writtenAt,
+    };
     this.byId.set(id, (this.byId.get(id) ?? new Map()).set(state, key));
   }
 
@@ -51,4 +58,9 @@ export function randomFingerprint(): string {
   return randomBytes(32)
     .toString('hex')
     .replace(/..(?!$)/g, '$&:');
+}
+
+/** It has the shape of one, and costs nothing to make. */
+function randomPublicKey(): string {
+  return `-----BEGIN PUBLIC KEY-----\n${randomBytes(33).toString('base64')}\n-----END PUBLIC KEY-----\n`;
 }

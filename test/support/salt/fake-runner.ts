@@ -1,7 +1,14 @@
 import type { LookQuery, PurgeOrder } from '../../../src/systems/salt/calls.js';
 import { isPlainId, SHARED_BANKS } from '../../../src/systems/salt/calls.js';
-import { KEY_STATES } from '../../../src/systems/salt/fingerprints.js';
+import { fingerprintOf, KEY_STATES, type KeyState } from '../../../src/systems/salt/fingerprints.js';
 import type { FakeFleet } from './fake-fleet.js';
+
+export interface RestoreOrder {
+  id: string;
+  state: KeyState;
+  fingerprint: string;
+  public_key: string;
+}
 
 /** What deploy/salt/runners/sexton.py does, on the fake fleet. The contract suite holds the two together. */
 export class FakeRunner {
@@ -9,25 +16,29 @@ export class FakeRunner {
   skew = 0;
   /** How many minions fit in one reply. */
   pageSize = 5000;
+  /** It is from before public keys and `sexton.restore`. */
+  isOld = false;
+  /** The ids of the latest listing, so that its later pages need not sort a large fleet again. */
+  #listing: string[] = [];
 
   constructor(readonly fleet: FakeFleet) {}
 
   look({ ids, keys, cache, grains, after = '' }: LookQuery & { after?: string }): unknown {
-    const wanted = ids && new Set(ids.map((id) => id.toLowerCase()));
-    const found = [...new Set([...this.fleet.keys.byId.keys(), ...this.fleet.cachedIds()])]
-      .filter((id) => isPlainId(id) && id > after && (wanted?.has(id.toLowerCase()) ?? true))
-      .sort();
+    if (!ids && after === '') this.#listing = this.#sortedIds();
+    const found = (ids ? this.#sortedIds(ids) : this.#listing).filter((id) => id > after);
     const page = found.slice(0, this.pageSize);
     const minions = page.map((id) => [
       id,
       {
         ...(keys && this.#keysOf(id)),
+        ...(keys === 'public' && !this.isOld && this.#publicKeysOf(id)),
         ...(cache && this.#cacheOf(id)),
         ...(grains && this.#pick(id, grains)),
       },
     ]);
     return {
       version: 1,
+      ...(!this.isOld && { revision: 2 }),
       now: Date.now() + this.skew,
       minions: Object.fromEntries(minions),
       more_after: found.length > page.length ? page.at(-1) : null,
@@ -53,6 +64,37 @@ export class FakeRunner {
     }
     if (deleted) fleet.keys.rotate();
     return { version: 1, failed: {} };
+  }
+
+  restore(orders: RestoreOrder[]): unknown {
+    if (this.isOld) return undefined;
+    if (orders.some((order) => fingerprintOf(order.public_key) !== order.fingerprint)) {
+      return 'Exception occurred in runner sexton.restore: Traceback (most recent call last):';
+    }
+    const { keys, bus } = this.fleet;
+    for (const { id, state, fingerprint, public_key: pub } of orders) {
+      const present = keys.of(id);
+      if (present.accepted || present[state] || present.rejected === fingerprint) continue;
+      keys.add(id, state, { pub });
+      for (const offered of ['pending', 'denied'] as const) {
+        if (present[offered] === fingerprint) keys.byId.get(id)?.delete(offered);
+      }
+      if (state === 'accepted') bus.fire('salt/key', { result: true, act: 'accept', id });
+    }
+    return { version: 1, failed: {} };
+  }
+
+  #sortedIds(spellings?: string[]): string[] {
+    const wanted = spellings && new Set(spellings.map((id) => id.toLowerCase()));
+    if (wanted?.size === 0) return [];
+    return [...new Set([...this.fleet.keys.byId.keys(), ...this.fleet.cachedIds()])]
+      .filter((id) => (wanted?.has(id.toLowerCase()) ?? true) && isPlainId(id))
+      .sort();
+  }
+
+  #publicKeysOf(id: string): object {
+    const keys = this.fleet.keys.byId.get(id);
+    return keys ? { public_keys: [...keys.values()].flatMap(({ pub }) => pub ?? []) } : {};
   }
 
   #keysOf(id: string): object {

@@ -35,7 +35,7 @@ describe('checking a zone', () => {
   it('proves the right to each type and leaves the serial as it was', async () => {
     const { bind, dns } = await dnsLab();
     const soa = await bind.query(ZONE, 'SOA');
-    expect(await dns.checkZone(ZONE, TYPES)).toEqual([OK, OK, OK, OK, OK]);
+    expect(await dns.checkZone(ZONE, TYPES)).toEqual([OK, OK, OK, OK, OK, OK]);
     expect(await bind.query(ZONE, 'SOA')).toEqual(soa);
     expect(await bind.records(ZONE)).toEqual([]);
   });
@@ -48,7 +48,13 @@ describe('checking a zone', () => {
 
   it('finds that it is static', async () => {
     const { dns } = await dnsLab([], { staticZones: [ZONE] });
-    expect(await dns.checkZone(ZONE, ['A'])).toEqual([OK, failure(/REFUSED/, /dynamic updates/)]);
+    expect(await dns.checkZone(ZONE, ['A'])).toEqual([OK, failure(/REFUSED/, /dynamic updates/), OK]);
+  });
+
+  it('only warns when it may not be transferred', async () => {
+    const { dns } = await dnsLab([], { unlistedZones: [ZONE] });
+    const warning = { ...failure(/cannot be swept.*REFUSED/, /allow-transfer/), level: 'warning' };
+    expect(await dns.checkZone(ZONE, ['A'])).toEqual([OK, OK, warning]);
   });
 
   it('finds that it is not served, not an apex, or not a name', async () => {

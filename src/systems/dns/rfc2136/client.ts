@@ -1,6 +1,7 @@
+import { slots } from '../../../async/slots.js';
 import type { Finding } from '../../../contracts/finding.js';
 import { type Endpoint, formatEndpoint } from '../../../model/addresses.js';
-import type { DnsProvider, Edit, Lookup, RecordType } from '../provider.js';
+import type { DnsProvider, Edit, Lookup, RecordType, ZoneRecord } from '../provider.js';
 import { Transport } from '../transport/transport.js';
 import type { Request } from '../wire/message.js';
 import { ROOT, requirePlainName } from '../wire/names.js';
@@ -8,8 +9,12 @@ import { batchedUpdates, type SendUpdate } from './batches.js';
 import { findingOf, updateFault } from './faults.js';
 import { ZoneQueries } from './queries.js';
 import { ZoneReader } from './reader.js';
+import { transfer } from './transfer.js';
 import { Tsig, type TsigKey } from './tsig.js';
 import { encodeEdits, encodeRehearsal, type NameUpdate } from './updates.js';
+
+/** BIND turns away all but 10 transfers at once, and its secondaries need their share. */
+const TRIAL_TRANSFERS = 2;
 
 export interface Rfc2136Options {
   server: Endpoint;
@@ -28,6 +33,7 @@ export class Rfc2136Client implements DnsProvider {
   readonly #transport: Transport;
   readonly #keyName: string;
   readonly #zones = new Map<string, Zone>();
+  readonly #inTurn = slots(TRIAL_TRANSFERS);
 
   constructor({ server, tsig, timeout }: Rfc2136Options) {
     const signer = new Tsig(tsig, formatEndpoint(server));
@@ -43,6 +49,10 @@ export class Rfc2136Client implements DnsProvider {
     const update = encodeEdits(zone, name, edits);
     if (update.updates.length > 0) await this.#update(zone, update);
     if (edits.every(emptiesItsSet)) this.#zone(zone).reader.expectEmpty(name);
+  }
+
+  records(zone: string): AsyncIterable<ZoneRecord[]> {
+    return transfer(this.#transport, zone);
   }
 
   async check(): Promise<Finding[]> {
@@ -62,7 +72,8 @@ export class Rfc2136Client implements DnsProvider {
       await new ZoneQueries(this.#transport, zone).requireServed();
     });
     if (served.level !== 'ok') return [served];
-    return [served, ...(await Promise.all(types.map((type) => this.#checkRight(zone, type))))];
+    const rights = await Promise.all(types.map((type) => this.#checkRight(zone, type)));
+    return [served, ...rights, await this.#inTurn(() => this.#checkTransfer(zone))];
   }
 
   async close(): Promise<void> {
@@ -80,6 +91,19 @@ export class Rfc2136Client implements DnsProvider {
     });
     if (finding.level === 'ok') return finding;
     return { ...finding, message: `${type} records in ${zone} cannot be changed: ${finding.message}` };
+  }
+
+  async #checkTransfer(zone: string): Promise<Finding> {
+    const batches = transfer(this.#transport, zone);
+    try {
+      await batches.next();
+      return { level: 'ok', message: `${zone} can be transferred` };
+    } catch (error) {
+      const { message, fix } = findingOf(error);
+      return { level: 'warning', message: `${zone} cannot be swept: ${message}`, fix };
+    } finally {
+      await batches.return();
+    }
   }
 
   #zone(name: string): Zone {

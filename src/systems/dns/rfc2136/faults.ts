@@ -44,6 +44,12 @@ export function updateFault(server: string, zone: string, name: string, rcode: R
   return new Error(`${problem}: its records changed since they were read, or it is now an alias`);
 }
 
+export function transferFault(server: string, zone: string, rcode: Rcode): Error {
+  const problem = `DNS server ${server} answered ${rcode} to a transfer of ${zone}`;
+  if (rcode !== 'REFUSED') return commonFault(problem, rcode);
+  return new Refusal(problem, `add the key to allow-transfer for the zone ${zone}`);
+}
+
 export function unsignedFault(server: string, rcode: Rcode): Error {
   const problem = `DNS server ${server} answered ${rcode} without a signature`;
   if (rcode !== 'REFUSED' && rcode !== 'NOTAUTH') return commonFault(problem, rcode);
@@ -72,7 +78,7 @@ export function isFailedPrerequisite(rcode: Rcode): boolean {
   return rcode === 'NXRRSET' || rcode === 'YXRRSET';
 }
 
-export function findingOf(error: unknown): Finding {
+export function findingOf(error: unknown): Finding & { level: 'error' } {
   if (error instanceof Refusal) return { level: 'error', message: error.problem, fix: error.fix };
   return { level: 'error', message: messageOf(error), fix: fixFor(error) };
 }

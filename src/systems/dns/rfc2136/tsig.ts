@@ -40,6 +40,17 @@ interface Signature {
   outcome: Buffer;
 }
 
+/** What a reply's signature builds on. */
+interface Chain {
+  /** The request's MAC, or that of the reply's last signed message. */
+  mac: Buffer;
+  isFirst: boolean;
+}
+
+export function isSigned({ additionals }: Reply): boolean {
+  return additionals.at(-1)?.type === 'TSIG';
+}
+
 /** Signs requests and verifies their replies, by RFC 8945. */
 export class Tsig {
   readonly #server: string;
@@ -62,16 +73,20 @@ export class Tsig {
     const timers = uint16(0, 0, 0, FUDGE);
     timers.writeUIntBE(now(), 0, 6);
     const mac = this.#digest([message, this.#identity, timers, NO_ERROR]);
-    const sizedMac = Buffer.concat([uint16(mac.length), mac]);
     const id = message.subarray(0, 2);
-    const data = Buffer.concat([this.#algorithmName, timers, sizedMac, id, NO_ERROR]);
+    const data = Buffer.concat([this.#algorithmName, timers, uint16(mac.length), mac, id, NO_ERROR]);
 
     const bytes = Buffer.concat([message, encodeRecord(this.#name, 'ANY', 'TSIG', data)]);
     bytes.writeUInt16BE(message.readUInt16BE(ADDITIONALS_COUNT) + 1, ADDITIONALS_COUNT);
-    return { bytes, verify: (reply) => this.#verify(reply, sizedMac) };
+
+    let chain: Chain = { mac, isFirst: true };
+    const verify: Sealed['verify'] = (reply, unsigned = []) => {
+      chain = this.#verify(reply, unsigned, chain);
+    };
+    return { bytes, verify };
   }
 
-  #verify(reply: Reply, requestMac: Buffer): void {
+  #verify(reply: Reply, unsigned: Reply[], chain: Chain): Chain {
     const last = reply.additionals.at(-1);
     if (last?.type !== 'TSIG') throw unsignedFault(this.#server, reply.rcode);
     const signature = readSignature(reply.bytes, last);
@@ -81,7 +96,7 @@ export class Tsig {
     const error = signature.outcome.readUInt16BE(0);
     if (error === BADSIG || error === BADKEY) throw this.#keyRefusal(error);
 
-    if (!this.#isAuthentic(reply, signature, requestMac)) throw this.#badSignature();
+    if (!this.#isAuthentic(reply, signature, unsigned, chain)) throw this.#badSignature();
     if (error !== 0 && error !== BADTIME) {
       throw new Error(`DNS server ${this.#server} answered with TSIG error ${error}`);
     }
@@ -92,12 +107,16 @@ export class Tsig {
           `this one (BADTIME); TSIG allows ${FUDGE} s`,
       );
     }
+    return { mac: signature.mac, isFirst: false };
   }
 
-  #isAuthentic(reply: Reply, { start, timers, mac, outcome }: Signature, requestMac: Buffer): boolean {
-    const unsigned = Buffer.from(reply.bytes.subarray(0, start));
-    unsigned.writeUInt16BE(reply.additionals.length - 1, ADDITIONALS_COUNT);
-    const expected = this.#digest([requestMac, unsigned, this.#identity, timers, outcome]);
+  #isAuthentic(reply: Reply, signature: Signature, unsigned: Reply[], chain: Chain): boolean {
+    const { start, timers, mac, outcome } = signature;
+    const bare = Buffer.from(reply.bytes.subarray(0, start));
+    bare.writeUInt16BE(reply.additionals.length - 1, ADDITIONALS_COUNT);
+    const messages = [...unsigned.map(({ bytes }) => bytes), bare];
+    const variables = chain.isFirst ? [this.#identity, timers, outcome] : [timers];
+    const expected = this.#digest([uint16(chain.mac.length), chain.mac, ...messages, ...variables]);
     return mac.length === expected.length && timingSafeEqual(mac, expected);
   }
 

@@ -29,7 +29,31 @@ export class TcpChannel {
       return reply;
     } catch (error) {
       socket.destroy();
-      throw error instanceof DeadlineError ? error : breakdown(this.#server, 'TCP', error);
+      throw this.#fault(error);
+    }
+  }
+
+  /**
+   * Gives every message that follows one request, on a connection of its own, until the server closes it.
+   * The deadline is on each wait for the server, so neither a long reply nor a slow reader runs into it.
+   */
+  async *stream(request: Buffer): AsyncGenerator<Buffer> {
+    const socket = this.#open();
+    const giveUp = (): void => void socket.destroy(silence(this.#server, 'TCP', this.#timeout));
+    const messagesIn = messageSplitter();
+    let timer = setTimeout(giveUp, this.#timeout);
+    try {
+      socket.write(framed(request));
+      for await (const chunk of socket) {
+        clearTimeout(timer);
+        yield* messagesIn(chunk);
+        timer = setTimeout(giveUp, this.#timeout);
+      }
+    } catch (error) {
+      throw this.#fault(error);
+    } finally {
+      clearTimeout(timer);
+      socket.destroy();
     }
   }
 
@@ -38,11 +62,19 @@ export class TcpChannel {
     for (const socket of this.#sockets) socket.destroy(cause);
   }
 
+  #fault(error: unknown): Error {
+    return error instanceof DeadlineError ? error : breakdown(this.#server, 'TCP', error);
+  }
+
   #take(): Socket {
     for (const socket of this.#idle) {
       this.#idle.delete(socket);
       if (socket.writable) return socket.ref().setTimeout(0);
     }
+    return this.#open();
+  }
+
+  #open(): Socket {
     const socket = connect({ noDelay: true, ...this.#server });
     this.#sockets.add(socket);
     socket.on('timeout', () => socket.destroy()).on('error', () => socket.destroy());
@@ -55,10 +87,14 @@ export class TcpChannel {
   async #roundTrip(socket: Socket, request: Buffer): Promise<Buffer> {
     const { promise, resolve, reject } = deferred<Buffer>();
     const timer = setTimeout(() => reject(silence(this.#server, 'TCP', this.#timeout)), this.#timeout);
-    const onData = messageReader(resolve);
+    const messagesIn = messageSplitter();
+    const onData = (chunk: Buffer): void => {
+      const [message] = messagesIn(chunk);
+      if (message) resolve(message);
+    };
     const onEnd = (): void => reject(new Error('it closed the connection without a reply'));
     socket.on('data', onData).on('error', reject).on('end', onEnd);
-    socket.write(Buffer.concat([uint16(request.length), request]));
+    socket.write(framed(request));
     try {
       return await promise;
     } finally {
@@ -68,12 +104,22 @@ export class TcpChannel {
   }
 }
 
-function messageReader(listener: (message: Buffer) => void): (chunk: Buffer) => void {
+function framed(message: Buffer): Buffer {
+  return Buffer.concat([uint16(message.length), message]);
+}
+
+/** Takes a connection's chunks in order, and gives the messages that each one completes. */
+function messageSplitter(): (chunk: Buffer) => Buffer[] {
   let received = Buffer.alloc(0);
   return (chunk) => {
+    const messages: Buffer[] = [];
     received = Buffer.concat([received, chunk]);
-    if (received.length < 2) return;
-    const end = 2 + received.readUInt16BE(0);
-    if (received.length >= end) listener(received.subarray(2, end));
+    while (received.length >= 2) {
+      const end = 2 + received.readUInt16BE(0);
+      if (received.length < end) break;
+      messages.push(received.subarray(2, end));
+      received = received.subarray(end);
+    }
+    return messages;
   };
 }

@@ -1,5 +1,6 @@
 import { type Endpoint, formatEndpoint } from '../../../model/addresses.js';
 import { encodeRequest, type Reply, type Request, readReply } from '../wire/message.js';
+import { breakdown } from './exchange.js';
 import { Gate } from './gate.js';
 import { TcpChannel } from './tcp.js';
 import { UdpChannel } from './udp.js';
@@ -10,8 +11,17 @@ const TCP_IN_FLIGHT = 8;
 
 export interface Sealed {
   bytes: Buffer;
-  /** Throws unless the reply is the server's own. */
-  verify(reply: Reply): void;
+  /**
+   * Throws unless the reply is the server's own. A reply of many messages is verified in order, and each
+   * signature also covers the `unsigned` messages since the last one.
+   */
+  verify(reply: Reply, unsigned?: Reply[]): void;
+}
+
+/** A reply of many messages. Its reader verifies them, as only it knows which is the last. */
+export interface ReplyStream {
+  messages: AsyncIterable<Reply>;
+  verify: Sealed['verify'];
 }
 
 export type Seal = (message: Buffer) => Sealed;
@@ -22,6 +32,7 @@ const unsigned: Seal = (bytes) => ({ bytes, verify() {} });
 export class Transport {
   /** `host:port`, for messages. */
   readonly server: string;
+  readonly #endpoint: Endpoint;
   readonly #seal: Seal;
   readonly #udp: UdpChannel;
   readonly #tcp: TcpChannel;
@@ -31,6 +42,7 @@ export class Transport {
 
   constructor(server: Endpoint, timeout: number, seal = unsigned) {
     this.server = formatEndpoint(server);
+    this.#endpoint = server;
     this.#seal = seal;
     this.#udp = new UdpChannel(server, timeout);
     this.#tcp = new TcpChannel(server, timeout);
@@ -50,10 +62,27 @@ export class Transport {
     return reply;
   }
 
+  streamOverTcp(request: Request): ReplyStream {
+    const id = this.#udp.unusedId();
+    const { bytes, verify } = this.#seal(encodeRequest(id, request));
+    return { messages: this.#stream(bytes, id, request), verify };
+  }
+
   close(): void {
     this.#closed = new Error('the DNS client was closed');
     this.#udp.abort(this.#closed);
     this.#tcp.abort(this.#closed);
+  }
+
+  async *#stream(bytes: Buffer, id: number, request: Request): AsyncGenerator<Reply> {
+    if (this.#closed) throw this.#closed;
+    for await (const received of this.#tcp.stream(bytes)) {
+      const reply = readReply(received, id, request);
+      if (!reply || reply.truncated) {
+        throw breakdown(this.#endpoint, 'TCP', 'what it sent is not a reply to the request');
+      }
+      yield reply;
+    }
   }
 
   /** Seals only now, as a signature would grow old in the queue. */

@@ -1,6 +1,17 @@
 import { encodeName, readName } from './names.js';
 
-const TYPES = { A: 1, NS: 2, CNAME: 5, SOA: 6, PTR: 12, AAAA: 28, DNAME: 39, SSHFP: 44, TSIG: 250 } as const;
+const TYPES = {
+  A: 1,
+  NS: 2,
+  CNAME: 5,
+  SOA: 6,
+  PTR: 12,
+  AAAA: 28,
+  DNAME: 39,
+  SSHFP: 44,
+  TSIG: 250,
+  AXFR: 252,
+} as const;
 const CLASSES = { IN: 1, NONE: 254, ANY: 255 } as const;
 const OPCODES = { QUERY: 0, UPDATE: 5 } as const;
 const FLAGS = { reply: 0x8000, authoritative: 0x0400, truncated: 0x0200, recursionDesired: 0x0100 } as const;
@@ -125,9 +136,9 @@ function read(bytes: Buffer, id: number, request: Request): Reply | undefined {
     if (name !== request.name || bytes.readUInt32BE(end) !== typeAndClass) return undefined;
     offset = end + 4;
   } else {
-    // Only a reply that carries no data may leave the question out.
+    // Only a reply that carries no data may leave the question out, or a part of a transfer.
     const carriesData = request.opcode === 'QUERY' && !truncated && isAnswer(rcode);
-    if (questions > 1 || carriesData) return undefined;
+    if (questions > 1 || (carriesData && request.type !== 'AXFR')) return undefined;
   }
 
   function readSection(countOffset: number): ResourceRecord[] {

@@ -36,13 +36,13 @@ export function answersAt(reply: Reply, name: string, type: ValueType): { value:
     .map((record) => ({ value: readValue(reply.bytes, record), ttl: record.ttl }));
 }
 
-function readValue(message: Buffer, { name, type, dataStart, end }: ResourceRecord): string {
+export function readValue(message: Buffer, { name, type, dataStart, end }: ResourceRecord): string {
   const data = message.subarray(dataStart, end);
   if (type === 'A' && data.length === 4) return data.join('.');
   // Not `parseAddress`: it would spell ::ffff:192.0.2.1 as the A record's value.
   if (type === 'AAAA' && data.length === 16) return new ipaddr.IPv6([...data]).toRFC5952String();
   if (type === 'SSHFP' && data.length >= 2) return `${data[0]} ${data[1]} ${data.toString('hex', 2)}`.trim();
-  if (type === 'PTR' || type === 'CNAME') {
+  if (type === 'PTR' || type === 'CNAME' || type === 'NS' || type === 'DNAME') {
     const target = readName(message, dataStart);
     if (target.end === end) return target.name;
   }

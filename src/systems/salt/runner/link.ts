@@ -7,6 +7,12 @@ import { asMapping } from '../values.js';
 /** The `VERSION` in sexton.py. */
 const VERSION = 1;
 
+export const INSTALL_RUNNER =
+  "copy deploy/salt/runners/sexton.py into one of the master's runner_dirs, " +
+  `and grant the account "- '@runner': ['sexton.look$', 'sexton.purge$']"`;
+export const UPDATE_RUNNER =
+  "replace sexton.py on the master with this release's deploy/salt/runners/sexton.py";
+
 const TRUST_VERDICT_FOR = MINUTE;
 
 /** Calls the companion runner, and learns from each call whether it is there. */
@@ -53,9 +59,18 @@ export function asRunnerReply(value: unknown, fun: string): Record<string, unkno
   const reply = asMapping(value, fun);
   if (typeof reply.version !== 'number') throw new Error(`Salt answered ${fun} without the runner's version`);
   if (reply.version === VERSION) return reply;
-  throw new VersionError(
-    `the companion runner is version ${reply.version}, not ${VERSION}`,
-    "replace sexton.py on the master with this release's deploy/salt/runners/sexton.py",
+  throw new VersionError(`the companion runner is version ${reply.version}, not ${VERSION}`, UPDATE_RUNNER);
+}
+
+/** For each order, true or why the master failed at it. */
+export function outcomesIn(
+  reply: Record<string, unknown>,
+  verb: 'purge' | 'restore',
+  orders: { id: string }[],
+): (true | Error)[] {
+  const failed = new Map(Object.entries(asMapping(reply.failed, `sexton.${verb}`)));
+  return orders.map(({ id }) =>
+    failed.has(id) ? new Error(`the master could not ${verb} ${id}: ${failed.get(id)}`) : true,
   );
 }
 

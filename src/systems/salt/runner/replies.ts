@@ -2,7 +2,7 @@ import { exact } from '../calls.js';
 import type { CacheEntry, KeyEntry } from '../entries.js';
 import { asFingerprint, type Fingerprints, KEY_STATES } from '../fingerprints.js';
 import { type Grains, readGrains } from '../grains.js';
-import { asMapping, asNumber } from '../values.js';
+import { asMapping, asNumber, asStrings } from '../values.js';
 import type { MasterClock } from './clock.js';
 
 const LOOK = 'sexton.look';
@@ -11,17 +11,19 @@ const LOOK = 'sexton.look';
 export interface Seen {
   id: string;
   key: KeyEntry | undefined;
+  publicKeys: string[] | undefined;
   cache: CacheEntry | undefined;
   grains: Grains | undefined;
 }
 
 export function readMinions(value: unknown, clock: MasterClock): Seen[] {
   return Object.entries(asMapping(value, LOOK)).map(([id, parts]) => {
-    const { keys, accepted_at, cache, grains } = asMapping(parts, LOOK);
+    const { keys, accepted_at, public_keys, cache, grains } = asMapping(parts, LOOK);
     const picked = grains === undefined ? undefined : asMapping(grains, LOOK);
     return {
       id: exact(id),
       key: keys === undefined ? undefined : readKeys(id, keys, accepted_at, clock),
+      publicKeys: public_keys === undefined ? undefined : asStrings(public_keys, LOOK),
       cache: cache === undefined ? undefined : readCache(id, cache, clock),
       grains: picked && readGrains((path) => picked[path]),
     };

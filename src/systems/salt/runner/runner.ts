@@ -3,10 +3,11 @@ import * as calls from '../calls.js';
 import { type CacheEntry, type KeyEntry, lowered, searchIn } from '../entries.js';
 import { GRAIN_PATHS } from '../grains.js';
 import { type Queues, WHOLE_BURST } from '../queues.js';
-import { asMapping, asNumber, unexpected } from '../values.js';
+import { asNumber, unexpected } from '../values.js';
 import { MasterClock } from './clock.js';
-import { RunnerLink } from './link.js';
+import { outcomesIn, RunnerLink } from './link.js';
 import { readMinions, type Seen } from './replies.js';
+import { Restores } from './restores.js';
 
 /** A call costs the master a process, whatever the count, so it pays to linger. Its ids must fit in one event. */
 const READS = { size: 4000, concurrency: 2, ...WHOLE_BURST };
@@ -19,9 +20,11 @@ type Outcome = boolean | Error;
 export class Runner {
   readonly #link: RunnerLink;
   readonly #clock = new MasterClock();
+  readonly restores: Restores;
   /** The keys and cache under these spellings, in any case. */
   readonly look: (spellings: string[]) => Promise<Seen[] | undefined>;
   readonly lookAtGrains: (spellings: string[]) => Promise<Seen[] | undefined>;
+  readonly lookAtPublicKeys: (spellings: string[]) => Promise<Seen[] | undefined>;
   readonly flush: (entry: CacheEntry) => Promise<boolean>;
 
   constructor(api: SaltApi, queues: Queues) {
@@ -31,6 +34,8 @@ export class Runner {
       (asked: string[][]) => this.#search(asked, { grains: GRAIN_PATHS }),
       READS,
     );
+    this.lookAtPublicKeys = queues.add((asked: string[][]) => this.#search(asked, { keys: 'public' }), READS);
+    this.restores = new Restores(api, queues, this.#link);
     this.flush = queues.add((entries: CacheEntry[]) => this.#flushAll(entries), FLUSHES);
   }
 
@@ -80,9 +85,6 @@ export class Runner {
   async #purge(orders: calls.PurgeOrder[]): Promise<Outcome[]> {
     const reply = await this.#link.run(calls.purge(orders));
     if (!reply) return orders.map(() => false);
-    const failed = new Map(Object.entries(asMapping(reply.failed, 'sexton.purge')));
-    return orders.map(({ id }) =>
-      failed.has(id) ? new Error(`the master could not purge ${id}: ${failed.get(id)}`) : true,
-    );
+    return outcomesIn(reply, 'purge', orders);
   }
 }

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
+import { backoff, pause, unlessAborted } from '../async/waiting.js';
 import { messageOf } from '../model/errors.js';
 import { SECOND } from '../model/time.js';
-import { backoff, pause, unlessAborted } from './waiting.js';
 
 /** However often gaps come, the system gets this long between two rounds. */
 const REST = SECOND;

@@ -1,61 +1,15 @@
-import type { Change, HandlerType, HostView, Identity, Note, Plan } from '../src/contracts/handler.js';
-import { Section } from '../src/contracts/settings.js';
-import { SECOND } from '../src/model/time.js';
-import type { KeyEntry, KeyState, Salt } from '../src/systems/salt/index.js';
-import { mergePlans } from './plans.js';
-import { grainsTie, isAnothersKey, stillAnswers } from './salt-evidence.js';
+import type { Change, HostView, Identity, Plan } from '../../src/contracts/handler.js';
+import { SECOND } from '../../src/model/time.js';
+import type { KeyEntry, Salt } from '../../src/systems/salt/index.js';
+import { mergePlans } from '../plans.js';
+import { grainsTie, isAnothersKey, stillAnswers } from '../salt-evidence.js';
+import { describe, type Key, keyOf, keysOf, leftover } from './keys.js';
 
-interface Key {
-  id: string;
-  state: KeyState;
-  fingerprint: string;
-}
-
-interface Deletion extends Change {
+export interface Deletion extends Change {
   target: Key;
 }
 
-const schema = Section({});
-
-/** Deletes a dead machine's keys in every state, so that its successor is no longer denied. It never accepts one. */
-export const saltKey: HandlerType<typeof schema, Salt> = {
-  type: 'salt-key',
-  schema,
-  systems: ['salt'],
-  actsOnBirths: false,
-  actsOnDrops: true,
-  // A whole burst should share one ping and one rotation of the session key.
-  concurrency: 1024,
-
-  create: (_settings, salt) => ({
-    async plan(host: HostView): Promise<Plan<Deletion>> {
-      const plans = await Promise.all(
-        host.identities.map(async (identity) => {
-          // A key's age matters only where it may be a successor's.
-          const spellings = [identity.spelling];
-          const entries = await (identity.isShared
-            ? salt.keysUnder(spellings)
-            : salt.fingerprintsUnder(spellings));
-          return Promise.all(entries.map((entry) => planEntry(entry, identity, host, salt)));
-        }),
-      );
-      return mergePlans(plans.flat());
-    },
-
-    async apply(changes: Deletion[]): Promise<void> {
-      const keys = changes.map(({ target }) => target);
-      const fingerprintsOf = (id: string): object =>
-        Object.fromEntries(keys.filter((key) => key.id === id).map((key) => [key.state, key.fingerprint]));
-      await Promise.all(
-        [...new Set(keys.map(({ id }) => id))].map((id) => salt.deleteKeys(id, fingerprintsOf(id))),
-      );
-    },
-
-    check: () => salt.checkKeyDeletion(),
-  }),
-};
-
-async function planEntry(
+export async function planEntry(
   entry: KeyEntry,
   identity: Identity,
   host: HostView,
@@ -79,7 +33,10 @@ async function planEntry(
     const tied = identity.marks.includes(key.fingerprint);
     return tied || !isShared ? { changes: [deletion(key, tied, identity)] } : spare(key);
   });
-  return mergePlans(await Promise.all(plans));
+  // Side by side, so that a ping hides the time that the public keys take.
+  const [publicKeys, ...decided] = await Promise.all([salt.publicKeys(entry), ...plans]);
+  const plan = mergePlans(decided);
+  return { ...plan, changes: plan.changes.map((change) => seal(change, publicKeys)) };
 }
 
 /** The one key that a living minion depends on, and the one that can deny a successor. */
@@ -135,10 +92,6 @@ function spare(key: Key, why = "it may be a successor's"): Plan<Deletion> {
   return { changes: [], left: [leftover(key, why)] };
 }
 
-function keysOf({ id, keys }: KeyEntry): Key[] {
-  return Object.entries(keys).map(([state, fingerprint]) => ({ id, state: state as KeyState, fingerprint }));
-}
-
 function deletion(target: Key, tied: boolean, { host }: Identity): Deletion {
   const summary = `delete ${describe(target)}`;
   return {
@@ -154,14 +107,7 @@ function deletion(target: Key, tied: boolean, { host }: Identity): Deletion {
   };
 }
 
-function leftover(key: Key, why: string): Note {
-  return { key: keyOf(key), summary: `${describe(key)}: ${why}` };
-}
-
-function keyOf({ id, state, fingerprint }: Key): string {
-  return `key ${id} ${state} ${fingerprint}`;
-}
-
-function describe({ id, state, fingerprint }: Key): string {
-  return `the ${state} key of ${id} (${fingerprint.slice(0, 11)})`;
+function seal(change: Deletion, publicKeys: Map<string, string>): Deletion {
+  const publicKey = publicKeys.get(change.target.fingerprint);
+  return publicKey === undefined ? change : { ...change, sealed: { publicKey } };
 }

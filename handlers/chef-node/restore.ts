@@ -1,0 +1,161 @@
+import { isDeepStrictEqual } from 'node:util';
+import Type, { type Static } from 'typebox';
+import Value from 'typebox/value';
+import { PermanentError } from '../../src/contracts/faults.js';
+import type { Change, Json, Note, Plan, Removal, Restorer } from '../../src/contracts/handler.js';
+import { quote } from '../../src/model/errors.js';
+import { valueAt } from '../../src/model/json.js';
+import type { Chef, ChefClient, ChefNode, NodeDefinition } from '../../src/systems/chef/index.js';
+import { mergePlans, restoration } from '../plans.js';
+import { LARGEST_ATTRIBUTES } from './deletions.js';
+
+type Creation = Change & ({ client: ChefClient } | { node: NodeDefinition });
+
+const TextOrNull = Type.Union([Type.String(), Type.Null()]);
+
+// What deletions.ts journals.
+const OldClient = Type.Object({
+  client: Type.String(),
+  publicKeys: Type.Record(Type.String(), Type.String()),
+});
+const OldNode = Type.Object({
+  node: Type.String(),
+  environment: Type.String(),
+  runList: Type.Array(Type.String()),
+  policy: Type.Union([Type.Object({ name: Type.String(), group: Type.String() }), Type.Null()]),
+  instanceId: TextOrNull,
+  guid: Type.Optional(TextOrNull),
+});
+
+interface RemovedClient extends ChefClient {
+  key: string;
+}
+
+interface RemovedNode {
+  key: string;
+  old: Static<typeof OldNode>;
+  /** Undefined if they were too large for the journal. */
+  normal: Json | undefined;
+}
+
+/** Creates a client with its old keys, so that its machine can sign again, and then its node. */
+export function restorerOf(chef: Chef): Restorer<Creation> {
+  return {
+    async plan(removals) {
+      const { clients, nodes } = readRemovals(removals);
+      const plan = mergePlans(
+        await Promise.all([
+          ...[...clients].map(async ([name, old]) =>
+            planClient(old, named(name, await chef.clientsUnder(name))),
+          ),
+          ...[...nodes].map(async ([name, old]) => planNode(old, named(name, await chef.nodesUnder(name)))),
+        ]),
+      );
+      // goiardi has neither organizations nor ACLs.
+      const names = chef.organization === undefined ? [] : new Set([...clients.keys(), ...nodes.keys()]);
+      return mergePlans([plan, { changes: [], left: [...names].map(lostAcls) }]);
+    },
+
+    async apply(changes) {
+      for (const change of changes) {
+        await ('client' in change ? chef.createClient(change.client) : chef.createNode(change.node));
+      }
+    },
+  };
+}
+
+/** By name. Of two removals under one name, the later counts. */
+function readRemovals(removals: Removal[]): {
+  clients: Map<string, RemovedClient>;
+  nodes: Map<string, RemovedNode>;
+} {
+  const clients = new Map<string, RemovedClient>();
+  const nodes = new Map<string, RemovedNode>();
+  for (const { key, old, sealed } of removals) {
+    if (Value.Check(OldClient, old)) {
+      clients.set(old.client, { key, name: old.client, publicKeys: old.publicKeys });
+    } else if (Value.Check(OldNode, old)) {
+      nodes.set(old.node, { key, old, normal: valueAt(sealed, ['normal']) as Json | undefined });
+    } else {
+      throw new PermanentError(`the journal has neither a client nor a node for ${quote(key)}`);
+    }
+  }
+  return { clients, nodes };
+}
+
+function planClient({ key, ...client }: RemovedClient, present: ChefClient | undefined): Plan<Creation> {
+  const { name, publicKeys } = client;
+  const leave = (why: string): Plan<Creation> => ({
+    changes: [],
+    left: [{ key, summary: `the client ${name}: ${why}` }],
+  });
+  const oldKeys = Object.values(publicKeys);
+  if (!present) {
+    // Some servers would make up a key for it.
+    if (oldKeys.length === 0) return leave('it had no valid key, so its machine must register again');
+    return { changes: [{ ...restoration({ key, summary: `create the client ${name}` }), client }] };
+  }
+
+  const presentKeys = Object.values(present.publicKeys);
+  if (presentKeys.length > 0 && !presentKeys.some((pem) => oldKeys.includes(pem))) {
+    return { changes: [], hold: `Chef has a client ${name} with other keys, which may be a successor's` };
+  }
+  const missing = Object.entries(publicKeys).filter(([, pem]) => !presentKeys.includes(pem));
+  if (missing.length === 0) return { changes: [] };
+  const keyNames = missing.map(([keyName]) => keyName).join(', ');
+  return leave(`it is there without some keys (${keyNames}); add them with \`knife client key create\``);
+}
+
+function planNode({ key, old, normal }: RemovedNode, present: ChefNode | undefined): Plan<Creation> {
+  const { node: name, environment, runList, policy } = old;
+  const node = { name, environment, runList, policy: policy ?? undefined, normal: normal ?? {} };
+
+  if (present && isAnothers(present, old)) {
+    return { changes: [], hold: `Chef has a node ${name} that is another machine's` };
+  }
+  if (present && !isAsCreated(present, node)) {
+    const summary = `the node ${name}: it has been made again, and stays as it is; it had ${settingsOf(node)}`;
+    return { changes: [], left: [{ key, summary }] };
+  }
+
+  const summary = `create the node ${name} with ${settingsOf(node)}`;
+  const left = [lost('automatic attributes', name, 'they come back with its next run')];
+  if (normal === undefined) {
+    left.push(
+      lost('normal attributes', name, `they were over the journal's ${LARGEST_ATTRIBUTES / 1024} KB`),
+    );
+  }
+  return { changes: present ? [] : [{ ...restoration({ key, summary }), node }], left };
+}
+
+function isAnothers({ instanceId, guid }: ChefNode, old: RemovedNode['old']): boolean {
+  if (instanceId && old.instanceId) return instanceId !== old.instanceId;
+  return Boolean(guid && old.guid) && guid !== old.guid;
+}
+
+function isAsCreated(
+  { name, environment, runList, policy, normal, lastRun }: ChefNode,
+  node: NodeDefinition,
+): boolean {
+  return lastRun === undefined && isDeepStrictEqual({ name, environment, runList, policy, normal }, node);
+}
+
+function settingsOf({ environment, runList, policy }: NodeDefinition): string {
+  if (policy) return `the policy ${policy.name} in the group ${policy.group}`;
+  const list = runList.length > 0 ? `the run list ${runList.join(',')}` : 'an empty run list';
+  return `the environment ${environment} and ${list}`;
+}
+
+/** Chef grants rights to whoever creates an object, and a client that is made again has none of the old one's. */
+function lostAcls(name: string): Note {
+  const mend = `knife acl add client ${name} nodes ${name} read,update`;
+  return lost('ACLs', name, `they do not come back, and its machine cannot save its node until \`${mend}\``);
+}
+
+function lost(what: string, name: string, why: string): Note {
+  return { key: `${what} ${name}`, summary: `the ${what} of ${name}: ${why}` };
+}
+
+function named<Found extends { name: string }>(name: string, found: Found[]): Found | undefined {
+  return found.find((each) => each.name === name);
+}

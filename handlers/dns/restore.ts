@@ -1,0 +1,151 @@
+import type { HostView, Note, Plan, Removal, Restorer } from '../../src/contracts/handler.js';
+import type { Network } from '../../src/model/addresses.js';
+import type { DnsProvider, Lookup } from '../../src/systems/dns/provider.js';
+import {
+  addition,
+  applyChanges,
+  type DnsChange,
+  describe,
+  FORWARD_TYPES,
+  leftover,
+  setOf,
+} from './changes.js';
+import { addressesIn, type Part } from './forward.js';
+import { type RemovedRecord, readRemoval } from './journal.js';
+import { findPointer } from './reverse.js';
+import { addressNamedBy, type Place, type Zones } from './zones.js';
+
+type Host = Pick<HostView, 'name' | 'holders'>;
+type Read = (place: Place) => Promise<Lookup>;
+
+/** Puts removed records back, and looks for signs that their name or address has a new owner. */
+export class DnsRestorer implements Restorer<DnsChange> {
+  constructor(
+    private readonly provider: DnsProvider,
+    private readonly options: { zones: Zones; counts: Network },
+  ) {}
+
+  async plan(removals: Removal[], host: Host): Promise<Plan<DnsChange>> {
+    const { records, left } = this.sort(removals);
+    // A record that went more than once comes back as it last was.
+    const latest = new Map(records.map((record) => [describe(record, record.type, record.value), record]));
+    const due = [...latest.values()].filter((record) => {
+      const why = this.obstacleTo(record);
+      if (why) left.push(leftover(record, record.type, record.value, why));
+      return !why;
+    });
+    if (due.length === 0) return { changes: [], left };
+
+    const read = this.reader();
+    const [parts, signs] = await Promise.all([
+      Promise.all(due.map(async (record) => planReturn(record, await read(record)))),
+      Promise.all([
+        this.successorAtName(host, records, read),
+        ...due.map((record) => this.successorAtAddress(record, records, read)),
+      ]),
+    ]);
+    return {
+      changes: parts.flatMap((part) => part.changes),
+      left: [...left, ...parts.flatMap((part) => part.left)],
+      hold: signs.find((sign) => sign !== undefined),
+    };
+  }
+
+  apply(changes: DnsChange[]): Promise<void> {
+    return applyChanges(changes, this.provider);
+  }
+
+  private sort(removals: Removal[]): { records: RemovedRecord[]; left: Note[] } {
+    const records: RemovedRecord[] = [];
+    const left: Note[] = [];
+    // An addition is journalled too, with nothing old.
+    for (const removal of removals.filter(({ old }) => old !== null)) {
+      const record = readRemoval(removal);
+      if (record) records.push(record);
+      else left.push({ key: removal.key, summary: `${removal.key}: the journal holds no DNS record for it` });
+    }
+    return { records, left };
+  }
+
+  private obstacleTo(record: RemovedRecord): string | undefined {
+    const { zones, counts } = this.options;
+    if (!zones.has(record.zone)) return `${record.zone} is no longer a configured zone`;
+    const address = addressOf(record);
+    return address === undefined || counts(address) ? undefined : `${address} is now outside \`networks\``;
+  }
+
+  /** Reads each name once, so that the signs of a successor and the guards of the edits rest on the same reading. */
+  private reader(): Read {
+    const lookups = new Map<string, Promise<Lookup>>();
+    return ({ zone, name }) => {
+      const key = `${zone} ${name}`;
+      const lookup = lookups.get(key) ?? this.provider.lookUp(zone, name, [...FORWARD_TYPES, 'PTR']);
+      lookups.set(key, lookup);
+      return lookup;
+    };
+  }
+
+  private async successorAtName(
+    host: Host,
+    records: RemovedRecord[],
+    read: Read,
+  ): Promise<string | undefined> {
+    const place = this.options.zones.placeOf(host.name);
+    const found = place && (await read(place));
+    if (found?.kind === 'alias') return `${host.name} is now an alias for ${found.target}`;
+    if (found?.kind !== 'records') return undefined;
+
+    const known = new Set([
+      ...records.flatMap(({ value, siblings }) => [value, ...siblings.addresses]),
+      ...host.holders.flatMap(({ addresses }) => addresses),
+    ]);
+    const strangers = addressesIn(found.sets).filter((address) => !known.has(address));
+    return strangers.length > 0 ? `${host.name} now has the address ${strangers.join(', ')}` : undefined;
+  }
+
+  private async successorAtAddress(
+    record: RemovedRecord,
+    records: RemovedRecord[],
+    read: Read,
+  ): Promise<string | undefined> {
+    if (record.type === 'SSHFP') return undefined;
+    const address = addressOf(record);
+    const known = new Set([record.type === 'PTR' ? record.value : record.name, ...record.siblings.targets]);
+    for (const other of records) {
+      if (other.type === 'PTR' && addressOf(other) === address) known.add(other.value);
+    }
+    const strangers = (await this.targetsNow(record, read)).filter((target) => !known.has(target));
+    return strangers.length > 0
+      ? `${address ?? record.name} now has a PTR to ${strangers.join(', ')}`
+      : undefined;
+  }
+
+  private async targetsNow(record: RemovedRecord, read: Read): Promise<string[]> {
+    if (record.type === 'PTR') {
+      const found = await read(record);
+      return found.kind === 'records' ? setOf(found.sets, 'PTR').values : [];
+    }
+    const lookUp = (zone: string, name: string): Promise<Lookup> => read({ zone, name });
+    const pointer = await findPointer(record.value, this.options.zones, { lookUp });
+    return pointer && 'set' in pointer ? pointer.set.values : [];
+  }
+}
+
+function addressOf({ name, type, value }: RemovedRecord): string | undefined {
+  if (type === 'SSHFP') return undefined;
+  return type === 'PTR' ? addressNamedBy(name) : value;
+}
+
+function planReturn(record: RemovedRecord, found: Lookup): Part {
+  const { zone, name, type, value } = record;
+  const place = { zone, name };
+  if (found.kind !== 'records') {
+    const now = found.kind === 'alias' ? `an alias for ${found.target}` : `delegated to ${found.zone}`;
+    return { changes: [], left: [leftover(place, type, value, `the name is now ${now}`)] };
+  }
+  const set = setOf(found.sets, type);
+  if (set.values.includes(value)) return { changes: [], left: [] };
+  // A set has one TTL, so writing the old one would overwrite that of the values that are there.
+  const ttl = set.values.length > 0 ? set.ttl : record.ttl;
+  return { changes: [addition(place, { ...set, ttl }, value, addressOf(record))], left: [] };
+}

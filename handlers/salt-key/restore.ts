@@ -1,0 +1,117 @@
+import Type from 'typebox';
+import Value from 'typebox/value';
+import { PermanentError } from '../../src/contracts/faults.js';
+import type { Finding } from '../../src/contracts/finding.js';
+import type { Change, Note, Plan, Removal, Restorer } from '../../src/contracts/handler.js';
+import { quote } from '../../src/model/errors.js';
+import { valueAt } from '../../src/model/json.js';
+import {
+  fingerprintOf,
+  KEY_STATES,
+  type KeyState,
+  type Salt,
+  type WholeKey,
+} from '../../src/systems/salt/index.js';
+import { mergePlans, restoration } from '../plans.js';
+import { describe, type Key, keyOf, keysOf, leftover } from './keys.js';
+
+interface Return extends Change {
+  target: WholeKey;
+}
+
+/** Without its public key, if no runner could read that when it was deleted. */
+type RemovedKey = Key & { publicKey: string | undefined };
+
+const OldKey = Type.Object({ id: Type.String(), state: Type.Enum(KEY_STATES), fingerprint: Type.String() });
+
+/** Where one key is in two states, the master goes by the higher. */
+const RANK: Record<KeyState, number> = { denied: 0, pending: 1, accepted: 2, rejected: 3 };
+
+/** Writes keys back in the states that they had. Nothing else in sexton accepts a key. */
+export function restorerOf(salt: Salt): Restorer<Return> {
+  return {
+    async plan(removals) {
+      const removed = removals.map(readRemoval);
+      const ids = [...new Set(removed.map(({ id }) => id))];
+      return mergePlans(await Promise.all(ids.map((id) => planMinion(id, wantedFor(id, removed), salt))));
+    },
+
+    async apply(changes) {
+      // Once an id has an accepted key, the runner writes no other.
+      for (const state of ['denied', 'pending', 'rejected', 'accepted']) {
+        const keys = changes.map(({ target }) => target).filter((key) => key.state === state);
+        await Promise.all(keys.map((key) => salt.restoreKey(key)));
+      }
+    },
+  };
+}
+
+/** Of a master with no runner, or one that cannot be reached, the system's own check tells. */
+export async function checkRestoring(salt: Salt): Promise<Finding[]> {
+  if (!(await salt.hasRunner().catch(() => false))) return [];
+  const obstacle = await salt.obstacleToRestoring();
+  if (!obstacle) return [{ level: 'ok', message: 'may restore keys with sexton.restore' }];
+  const message = `${obstacle.problem}, so deleted keys must be accepted again by hand`;
+  return [{ level: 'warning', message, fix: obstacle.fix }];
+}
+
+async function planMinion(id: string, wanted: RemovedKey[], salt: Salt): Promise<Plan<Return>> {
+  const present = keysOf({ id, keys: await salt.keys(id) });
+  const others = present.filter((key) => !wanted.some(({ fingerprint }) => fingerprint === key.fingerprint));
+  const successors = others.find(({ state }) => state === 'accepted');
+  if (successors) return { changes: [], hold: `${describe(successors)} is another machine's` };
+
+  const missing = wanted.filter((key) => !present.some((each) => keyOf(each) === keyOf(key)));
+  const plan = mergePlans(await Promise.all(missing.map((key) => planKey(key, present, salt))));
+  const left = others.map((key) => leftover(key, 'it is not the one that was deleted, and stays'));
+  return mergePlans([plan, { changes: [], left }]);
+}
+
+async function planKey(key: RemovedKey, present: Key[], salt: Salt): Promise<Plan<Return>> {
+  const inTheWay = present.find(
+    ({ state, fingerprint }) =>
+      state === 'accepted' ||
+      state === key.state ||
+      (fingerprint === key.fingerprint && RANK[state] > RANK[key.state]),
+  );
+  if (inTheWay) return { changes: [], left: [leftover(key, `the master now has ${describe(inTheWay)}`)] };
+
+  const { publicKey } = key;
+  if (publicKey === undefined) {
+    const why = "the journal lacks its public key, which only this release's companion runner can read";
+    return { changes: [], left: [byHand(key, why)] };
+  }
+  const obstacle = await salt.obstacleToRestoring();
+  if (obstacle) return { changes: [], left: [byHand(key, obstacle.message)] };
+  const change = restoration({ key: keyOf(key), summary: `put back ${describe(key)}` });
+  return { changes: [{ ...change, target: { ...key, publicKey } }] };
+}
+
+/** The later of two keys in one state, and the higher of one key's two states. */
+function wantedFor(id: string, removed: RemovedKey[]): RemovedKey[] {
+  const latest = [...new Map(removed.filter((key) => key.id === id).map((key) => [key.state, key])).values()];
+  return latest.filter(
+    (key) =>
+      !latest.some(
+        ({ state, fingerprint }) => fingerprint === key.fingerprint && RANK[state] > RANK[key.state],
+      ),
+  );
+}
+
+function readRemoval({ key, old, sealed }: Removal): RemovedKey {
+  if (!Value.Check(OldKey, old)) throw new PermanentError(`the journal has no Salt key for ${quote(key)}`);
+  const { id, state, fingerprint } = old;
+  const pem = valueAt(sealed, ['publicKey']);
+  const isWhole = typeof pem === 'string' && fingerprintOf(pem) === fingerprint;
+  return { id, state, fingerprint, publicKey: isWhole ? pem : undefined };
+}
+
+function byHand(key: Key, why: string): Note {
+  const { id, state, fingerprint } = key;
+  if (state === 'pending' || state === 'denied')
+    return leftover(key, `${why}. A running minion offers it again`);
+  const steps =
+    `restart the minion, see that \`salt-key -f ${id}\` shows the SHA-256 ${fingerprint}, ` +
+    `and run \`salt-key ${state === 'accepted' ? '-a' : '-r'} ${id}\``;
+  return leftover(key, `${why}. By hand: ${steps}`);
+}

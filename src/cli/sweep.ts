@@ -1,0 +1,81 @@
+import { writeFile } from 'node:fs/promises';
+import { type Command, Option } from 'commander';
+import type { Applied } from '../engine/sweep/sweeper.js';
+import { InputError, messageOf } from '../model/errors.js';
+import { countHosts, type Ghost, type SweepPlan } from '../model/ghosts.js';
+import { count } from '../model/text.js';
+import { readInput } from './input.js';
+import { table } from './render.js';
+import { Session, type WaitOptions, waitTime, withWaitOptions } from './session.js';
+
+interface Options extends WaitOptions {
+  out?: string;
+  apply?: string;
+  force?: true;
+}
+
+export function sweep(program: Command): void {
+  withWaitOptions(program.command('sweep'))
+    .description('find what no event announced; it changes nothing, unless a saved plan is applied')
+    .option('--out <plan>', 'save the plan to this file')
+    .addOption(new Option('--apply <plan>', 'sweep again, and apply what is in both').conflicts('out'))
+    .option('--force', 'go on though over half of what is in scope would be removed')
+    .action(async (options: Options, command: Command) => {
+      const session = new Session(command);
+      await (options.apply === undefined ? plan(session, options) : apply(session, options.apply, options));
+    });
+}
+
+async function plan(session: Session, { out, force }: Options): Promise<void> {
+  const call = { query: { force }, onProgress };
+  const found = await session.client.call<SweepPlan>('POST', ['sweeps'], call);
+  if (out !== undefined) {
+    await writeFile(out, `${JSON.stringify(found, null, 2)}\n`).catch((error: unknown) => {
+      throw new InputError(`--out: ${messageOf(error)}`);
+    });
+  }
+  session.print(found, () => [...describeGhosts(found.ghosts), summaryOf(found), ...nextStep(found, out)]);
+}
+
+async function apply(session: Session, file: string, options: Options): Promise<void> {
+  const call = {
+    body: await readInput(file),
+    query: { force: options.force },
+    wait: waitTime(options),
+    onProgress,
+  };
+  const answer = await session.client.call<Applied>('POST', ['sweeps', 'apply'], call);
+  await session.conclude(answer, options);
+  if (answer.dropped > 0)
+    console.error(`The new sweep did not find ${count(answer.dropped, 'change')} of the plan.`);
+}
+
+function onProgress(message: string): void {
+  console.error(`sweep: ${message}`);
+}
+
+/** A row for each change, with the rest of a ghost's columns on its first. */
+function describeGhosts(ghosts: Ghost[]): string[] {
+  if (ghosts.length === 0) return [];
+  const rows = ghosts.flatMap(({ host, system, action, changes, evidence }) =>
+    changes.map(({ summary }, index) =>
+      index === 0 ? [host, system, action, summary, evidence] : ['', '', '', summary, ''],
+    ),
+  );
+  return [...table([['HOST', 'SYSTEM', 'ACTION', 'WHAT', 'EVIDENCE'], ...rows]), ''];
+}
+
+function summaryOf({ entries, ghosts }: SweepPlan): string {
+  const { remove, repair, report } = countHosts(ghosts);
+  const found = `${count(remove, 'host')} to clean, ${repair} to repair, ${report} only reported`;
+  return `${count(entries, 'entry', 'entries')} read: ${found}. Nothing was changed.`;
+}
+
+function nextStep({ ghosts }: SweepPlan, out: string | undefined): string[] {
+  if (ghosts.every(({ action }) => action === 'report')) return [];
+  return [
+    out === undefined
+      ? 'Save the plan with --out, to apply it.'
+      : `Apply it with: sexton sweep --apply ${out} --wait`,
+  ];
+}

@@ -1,0 +1,83 @@
+import { type Announcement, type Claim, LOOKUP, meaningOf, WITNESS } from '../model/events.js';
+import { newEventId, sightingId } from '../model/ids.js';
+import type { NewClaim } from '../store/hosts.js';
+import { concernedWith, type HandlerProfile } from './handlers.js';
+
+export interface Origin {
+  name: string;
+  uniqueNames: boolean;
+  /** The witnesses for its deaths. */
+  confirmWith?: string[];
+  /** The system that lists its machines, and so knows the names and addresses that its events lack. */
+  system?: string;
+}
+
+export interface Arrival {
+  arrived: number;
+  /** Those that may owe work for it. */
+  handlers: HandlerProfile[];
+  /** For a drop, the one that it is addressed to. */
+  handler?: string;
+}
+
+/** What the ledger will keep of an announcement, with the handlers that owe work for it. */
+export function draftClaim(
+  origin: Origin,
+  announcement: Announcement,
+  { arrived, handlers, handler }: Arrival,
+): NewClaim {
+  const {
+    type,
+    name,
+    senderId,
+    senderScope = origin.name,
+    time,
+    instanceId,
+    addresses,
+    system,
+    report,
+    listed,
+  } = announcement;
+  const confirmWith = witnessesFor(announcement, origin, handler);
+  const concerned = concernedWith({ type, system, handler }, handlers);
+  const rehearsing = concerned.filter(({ dryRun }) => dryRun);
+  const lacksAddresses = type === 'instance.created' && addresses.length === 0;
+  const lookUpIn =
+    instanceId !== undefined && (lacksAddresses || name === undefined) ? origin.system : undefined;
+  const leaders = [...(lookUpIn && lacksAddresses ? [LOOKUP] : []), ...(confirmWith ? [WITNESS] : [])];
+  const claim: Claim = {
+    id: type === 'node.seen' && name !== undefined ? sightingId(announcement) : newEventId(arrived),
+    type,
+    source: origin.name,
+    time: time ?? arrived,
+    dated: time !== undefined,
+    arrived,
+    instanceId,
+    addresses,
+    system,
+    report,
+    confirmWith,
+    forgeable: announcement.confirmWith && true,
+    activeAt: report?.active && (time ?? arrived),
+    handler,
+    nameless: name === undefined || undefined,
+    listed,
+    lookUpIn,
+    sharedNames: !origin.uniqueNames || undefined,
+    handlers: [...leaders, ...concerned.map(({ name }) => name)],
+    dryRun: rehearsing.length > 0 ? rehearsing.map(({ name }) => name) : undefined,
+  };
+  return { claim, name, senderKey: senderId === undefined ? undefined : `${senderScope}:${senderId}` };
+}
+
+/** A death needs its witnesses, and so does a birth that would replace a machine whose name it may merely share. */
+function witnessesFor(
+  { type, system, confirmWith = [] }: Announcement,
+  origin: Origin,
+  handler?: string,
+): string[] | undefined {
+  if (confirmWith.length === 0 && !origin.confirmWith?.length) return undefined;
+  const meaning = meaningOf({ type, system, handler });
+  const retires = meaning === 'death' || (meaning === 'birth' && !origin.uniqueNames);
+  return retires ? [...new Set([...confirmWith, ...(origin.confirmWith ?? [])])] : undefined;
+}

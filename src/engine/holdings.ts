@@ -1,0 +1,32 @@
+import { isWaitingRoom } from '../model/host.js';
+import { fold } from '../model/ledger/fold.js';
+import { allAddressesOf, type Machine } from '../model/ledger/machine.js';
+import type { Hosts } from '../store/hosts.js';
+
+export interface Holding extends Pick<Machine, 'addressedAt' | 'retired'> {
+  host: string;
+}
+
+/**
+ * The machines that have, or died with, each of these addresses. The ledger has no index of addresses,
+ * so this reads every host with a recent event, and is for rare work only.
+ */
+export async function holdingsOf(wanted: ReadonlySet<string>, hosts: Hosts): Promise<Map<string, Holding[]>> {
+  const holdings = new Map<string, Holding[]>();
+  if (wanted.size === 0) return holdings;
+
+  for await (const names of hosts.recent()) {
+    const records = await Promise.all(
+      names.filter((name) => !isWaitingRoom(name)).map((name) => hosts.read(name)),
+    );
+    for (const { name: host, events } of records) {
+      for (const life of fold(events).lives) {
+        const { addressedAt, retired } = life;
+        const addresses = retired === null ? life.addresses : allAddressesOf(life);
+        for (const address of addresses.filter((each) => wanted.has(each)))
+          holdings.set(address, [...(holdings.get(address) ?? []), { host, addressedAt, retired }]);
+      }
+    }
+  }
+  return holdings;
+}

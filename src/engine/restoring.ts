@@ -1,0 +1,48 @@
+import type { Handler, Removal } from '../contracts/handler.js';
+import type { Claim } from '../model/events.js';
+import type { JournalEntry } from '../store/hosts.js';
+import type { Setting } from './attempt.js';
+
+/**
+ * The setting for a restore: the handler's restorer in its place, and so the same journal, retries and read-back.
+ * `protect` is left out, since a host that was protected after an accident must still get its entries back.
+ */
+export function restoring(restore: Claim, setting: Setting): Setting {
+  const { running, journalOf, policy } = setting;
+  const restorer = running.handler.restore;
+
+  const handler: Handler = {
+    async plan(host, context) {
+      if (host.holders.some(({ born }) => born !== null && born > restore.time))
+        return { changes: [], skip: 'another machine has taken the name since' };
+      const removals = removalsFor(restore, running.name, await journalOf(host.name));
+      if (removals.length === 0) return { changes: [] };
+      if (restorer) return restorer.plan(removals, host, context);
+      const left = removals.map(({ key, summary }) => ({
+        key,
+        summary: `this handler cannot undo "${summary}"`,
+      }));
+      return { changes: [], left };
+    },
+    apply: async (changes, context) => restorer?.apply(changes, context),
+  };
+
+  return {
+    ...setting,
+    running: { ...running, handler, systemHoldsKeys: false },
+    policy: { ...policy, protection: () => undefined },
+  };
+}
+
+export function removalsIn({ changes }: JournalEntry): Removal[] {
+  return changes.filter(({ old }) => old !== null);
+}
+
+/** Of several removals with one key, the latest. */
+function removalsFor({ restores = [] }: Claim, handler: string, journal: JournalEntry[]): Removal[] {
+  const removals = journal
+    .filter((entry) => entry.handler === handler && entry.events.some((id) => restores.includes(id)))
+    .toReversed()
+    .flatMap(removalsIn);
+  return [...new Map(removals.map((removal) => [removal.key, removal])).values()];
+}

@@ -1,0 +1,244 @@
+import type { LivingMachine } from '../../contracts/inventory.js';
+import { isIPv6 } from '../../model/addresses.js';
+import { messageOf } from '../../model/errors.js';
+import { type Announcement, type Claim, isClaim, meaningOf, SWEEP } from '../../model/events.js';
+import { type HostRecord, openClaimsOf } from '../../model/host.js';
+import { fold } from '../../model/ledger/fold.js';
+import { describeMachine } from '../../model/ledger/machine.js';
+import { formatTime } from '../../model/time.js';
+import type { Hosts } from '../../store/hosts.js';
+import { draftClaim } from '../claims.js';
+import type { GuardedPlan } from '../guards.js';
+import type { RunningHandler } from '../handlers.js';
+import { type Bench, preview } from '../handling.js';
+import { type Finding, ghostOf, report } from './findings.js';
+import { type Fleet, SweepError } from './fleet.js';
+import type { Item } from './stock.js';
+
+export interface Court {
+  hosts: Hosts;
+  handlers: RunningHandler[];
+  bench: Bench;
+  fleet: Fleet | undefined;
+  /** Undefined where no scope is set. */
+  isInScope: ((name: string) => boolean) | undefined;
+  began: number;
+  /** A host that the ledger has heard from since then is alive. */
+  aliveSince: number;
+}
+
+const ORIGIN = { name: SWEEP, uniqueNames: false };
+const NO_SCOPE = 'sweep.scope is not set';
+
+/** Decides about one host. What it would change, it learns from the handlers' own plans, guards and all. */
+export class Inquest {
+  /** What the systems have for the host's machine. */
+  private readonly own: Item[];
+  private record: Promise<HostRecord> | undefined;
+
+  constructor(
+    private readonly name: string,
+    private readonly items: Item[],
+    private readonly court: Court,
+  ) {
+    this.own = items.filter(({ entry }) => entry.oddity === undefined && !entry.isPool);
+  }
+
+  async hold(): Promise<Finding[]> {
+    const { name, items, court } = this;
+    const oddities = items.flatMap((item) =>
+      item.entry.oddity ? [report(name, [item], item.entry.oddity)] : [],
+    );
+    const listed = court.fleet?.byName.get(name);
+    const findings = listed ? await this.onLiving(listed) : await this.onUnlisted();
+
+    const ghosts = findings.flatMap((finding) => finding.ghosts);
+    const isDealtWith = ({ running }: Item): boolean =>
+      ghosts.some(({ handler, action }) => handler === running.name && action === 'remove');
+    const stale = this.own.filter((item) => item.entry.stale !== undefined && !isDealtWith(item));
+    return [...findings, ...(await Promise.all(stale.map((item) => this.onStale(item)))), ...oddities];
+  }
+
+  private async onUnlisted(): Promise<Finding[]> {
+    const { name, court } = this;
+    const { fleet, isInScope } = court;
+    const sound = this.own.filter(({ entry }) => entry.stale === undefined);
+    if (this.own.length === 0) return [];
+    const host = await this.host();
+    const { holders, lives } = fold(host.events);
+    const ids = [name.split('.', 1)[0] ?? '', ...holders.flatMap(({ instanceIds }) => instanceIds)];
+    if (ids.some((id) => fleet?.withId(id)) || this.wasHeardFrom(host)) return [];
+
+    const absence = fleet && `it is not in ${fleet.sources}`;
+    if (absence && isInScope?.(name)) return [await this.onGhost(host, absence)];
+    const ended = holders.length === 0 && openClaimsOf(host).length === 0 ? lives.at(-1)?.retired : undefined;
+    if (ended)
+      return [
+        report(name, sound, `its machine was retired at ${formatTime(ended)}, so this may be a successor's`),
+      ];
+    return absence && !isInScope ? [report(name, sound, `${absence}, and ${NO_SCOPE}`)] : [];
+  }
+
+  private async onGhost(host: HostRecord, absence: string): Promise<Finding> {
+    const { name, own, court } = this;
+    const spare = (why: string): Finding => report(name, own, `${absence}, but ${why}`);
+    if (openClaimsOf(host).length > 0) return spare('it has open work');
+
+    const addresses = own.flatMap(({ entry }) => entry.addresses ?? []);
+    const heirs = addresses.flatMap((address) => court.fleet?.withAddress(address) ?? []);
+    const unnamed = heirs.find((heir) => heir.name === undefined);
+    if (unnamed) return spare(`${unnamed.instanceId}, which has no name there, has its address`);
+
+    const involved = [...new Set(own.map(({ running }) => running))];
+    const claim = this.draft(
+      { type: 'instance.destroyed', addresses },
+      withFollowers(involved, court.handlers),
+    );
+    const plans = await Promise.all(involved.map((running) => this.plan(host, claim, running)));
+    const objection = plans.map((plan) => objectionIn(plan) ?? this.livingIdIn(plan)).find(Boolean);
+    if (objection) return spare(objection);
+
+    const evidence = heirs[0] ? `${absence}, and ${heirs[0].name} has its address` : absence;
+    const ghosts = involved.map((running, index) => {
+      const { changes = [], left = [], skip } = plans[index] ?? {};
+      const entries = own.filter((item) => item.running === running).map(({ entry }) => entry);
+      // A follower's entry stays for as long as its leader's does, and so is in no plan yet.
+      const follows = involved.some(
+        (other, at) => running.after.includes(other.name) && plans[at]?.changes.length,
+      );
+      if (changes.length > 0 || (follows && !skip))
+        return ghostOf(name, running, 'remove', changes.length > 0 ? changes : entries, evidence);
+      return ghostOf(
+        name,
+        running,
+        'report',
+        entries,
+        `${absence}, but ${skip ?? left[0]?.summary ?? 'it is gone now'}`,
+      );
+    });
+    return { claim, ghosts };
+  }
+
+  private async onLiving(listed: LivingMachine[]): Promise<Finding[]> {
+    const { name, court } = this;
+    const addresses = listed.flatMap((machine) => machine.addresses);
+    if (addresses.length === 0 || court.isInScope?.(name) === false) return [];
+    const astray = court.handlers.filter((running) => this.isAstray(running, addresses));
+    return (await Promise.all(astray.map((running) => this.onAstray(running, listed)))).flat();
+  }
+
+  private isAstray(running: RunningHandler, addresses: string[]): boolean {
+    const expected = running.handler.expects?.(this.name, addresses) ?? [];
+    if (expected.length === 0) return false;
+    const entry = this.items.find((item) => item.running === running && item.entry.addresses)?.entry;
+    const present = entry?.addresses ?? [];
+    const isWrong = (address: string): boolean =>
+      !expected.includes(address) && expected.some((other) => isIPv6(other) === isIPv6(address));
+    return (
+      expected.some((address) => !present.includes(address)) || present.some(isWrong) || !!entry?.isIncomplete
+    );
+  }
+
+  private async onAstray(running: RunningHandler, listed: LivingMachine[]): Promise<Finding[]> {
+    const { name, court } = this;
+    const host = await this.host();
+    if (this.wasHeardFrom(host) || openClaimsOf(host).length > 0) return [];
+
+    const addresses = listed.flatMap((machine) => machine.addresses);
+    const instanceId = listed[0]?.instanceId;
+    const claim = this.draft({ type: 'instance.created', instanceId, addresses, listed: true }, [running]);
+    const plan = await this.plan(host, claim, running);
+    const evidence = `${court.fleet?.sources} has it at ${addresses.join(', ')}`;
+    const doubt = this.doubtAboutRepair(host, claim, listed) ?? objectionIn(plan) ?? plan.skip;
+    if (doubt === undefined)
+      return plan.changes.length > 0
+        ? [{ claim, ghosts: [ghostOf(name, running, 'repair', plan.changes, evidence)] }]
+        : [];
+    const flaw = { key: name, summary: `the entry of ${name} is missing or wrong` };
+    return [{ ghosts: [ghostOf(name, running, 'report', [flaw], `${evidence}, but ${doubt}`)] }];
+  }
+
+  /** An inventory may be out of date, and must neither bring a dead machine's entries back nor add to a living one's. */
+  private doubtAboutRepair(host: HostRecord, birth: Claim, listed: LivingMachine[]): string | undefined {
+    if (!this.court.isInScope) return NO_SCOPE;
+    if (listed.length > 1 || this.items.some(({ entry }) => entry.isPool))
+      return 'several machines share the name';
+    const { holders, lives } = fold(host.events);
+    const last = lives.at(-1);
+    const isAnother =
+      birth.instanceId !== undefined &&
+      !!last?.instanceIds.length &&
+      !last.instanceIds.includes(birth.instanceId);
+    if (last?.retired && holders.length === 0 && !isAnother)
+      return `it was retired at ${formatTime(last.retired)}`;
+    const after = fold([...host.events, birth]).holders;
+    const rival = after.find((life) => !life.claims.includes(birth) && life.addresses.length > 0);
+    return rival && `the ledger has ${describeMachine(rival)} under the name`;
+  }
+
+  private async onStale({ running, entry }: Item): Promise<Finding> {
+    const { name, court } = this;
+    const host = await this.host();
+    const evidence = entry.stale ?? '';
+    const spare = (why: string): Finding => report(name, [{ running, entry }], `${evidence}, but ${why}`);
+    if (openClaimsOf(host).some(({ handlers }) => handlers.includes(running.name)))
+      return spare('it has open work');
+
+    const stale = {
+      type: 'entry.stale',
+      addresses: [],
+      system: running.system,
+      report: { spelling: entry.spelling },
+    } satisfies Announcement;
+    const claim = { ...this.draft(stale, court.handlers, running.name), entry: entry.key };
+    const plan = await this.plan(host, claim, running);
+    const objection = objectionIn(plan) ?? plan.skip;
+    if (objection) return spare(objection);
+    return {
+      claim,
+      ghosts: plan.changes.length > 0 ? [ghostOf(name, running, 'remove', plan.changes, evidence)] : [],
+    };
+  }
+
+  /** A birth, or a sign-in. Being in a system's list is just what ghosts do. */
+  private wasHeardFrom({ events }: HostRecord): boolean {
+    return events.filter(isClaim).some((claim) => {
+      const isNews = claim.source !== SWEEP && ['birth', 'restore'].includes(meaningOf(claim));
+      return (isNews ? Math.max(claim.arrived, claim.time) : (claim.activeAt ?? 0)) >= this.court.aliveSince;
+    });
+  }
+
+  private livingIdIn({ changes }: GuardedPlan): string | undefined {
+    const machine = changes.map(({ instanceId = '' }) => this.court.fleet?.withId(instanceId)).find(Boolean);
+    return machine && `it calls itself ${machine.instanceId}, which is`;
+  }
+
+  private draft(announcement: Announcement, handlers: RunningHandler[], handler?: string): Claim {
+    const { bench, began } = this.court;
+    const dated = { name: this.name, time: began, ...announcement };
+    return draftClaim(ORIGIN, dated, { arrived: bench.now(), handlers, handler }).claim;
+  }
+
+  private plan(host: HostRecord, claim: Claim, running: RunningHandler): Promise<GuardedPlan> {
+    return preview(host, claim, { running, ...this.court.bench }).catch((error: unknown) => {
+      throw new SweepError(`${running.name} could not plan for ${this.name}: ${messageOf(error)}`);
+    });
+  }
+
+  private host(): Promise<HostRecord> {
+    this.record ??= this.court.hosts.read(this.name);
+    return this.record;
+  }
+}
+
+function objectionIn({ changes, alive, hold }: GuardedPlan): string | undefined {
+  return changes.length > 0 ? (alive ?? hold) : undefined;
+}
+
+function withFollowers(involved: RunningHandler[], all: RunningHandler[]): RunningHandler[] {
+  const names = new Set(involved.map(({ name }) => name));
+  for (const name of names) {
+    for (const follower of all.filter(({ after }) => after.includes(name))) names.add(follower.name);
+  }
+  return all.filter(({ name }) => names.has(name));
+}

@@ -1,0 +1,177 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Inventory } from '../../contracts/inventory.js';
+import { messageOf } from '../../model/errors.js';
+import { countHosts, type Ghost, markOf, type SweepPlan } from '../../model/ghosts.js';
+import { chunksOf } from '../../model/lists.js';
+import { formatTime, parseTime } from '../../model/time.js';
+import type { Store } from '../../store/store.js';
+import type { RunningHandler } from '../handlers.js';
+import type { Bench } from '../handling.js';
+import type { Acknowledgement, Intake } from '../intake.js';
+import { type Finding, narrowed, toClaim } from './findings.js';
+import { Fleet, SweepError } from './fleet.js';
+import { type Court, Inquest } from './inquest.js';
+import { deadInPools } from './pools.js';
+import { type Stock, takeStock } from './stock.js';
+
+/** Ghosts that are planned together share one ping and one listing. */
+const GHOSTS_AT_ONCE = 2000;
+const LIVING_AT_ONCE = 1000;
+const GHOSTS_KEPT = 500;
+
+export interface SweepSetting {
+  store: Store;
+  intake: Intake;
+  handlers: RunningHandler[];
+  bench: Bench;
+  domain: string | undefined;
+  inventories: Map<string, Inventory>;
+  scope: RegExp[];
+}
+
+export interface SweepOrder {
+  /** Go on though over half of what is in scope would be removed. */
+  force?: boolean;
+  progress?(message: string): void;
+}
+
+export interface Applied {
+  events: Acknowledgement[];
+  /** Of the saved plan's changes, how many the new sweep did not find. */
+  dropped: number;
+}
+
+interface Sweep {
+  plan: SweepPlan;
+  findings: Finding[];
+}
+
+/** Finds what no event announced. It changes nothing itself: what is applied becomes events, like any other. */
+export class Sweeper {
+  constructor(private readonly setting: SweepSetting) {}
+
+  async plan(order: SweepOrder): Promise<SweepPlan> {
+    return (await this.sweep(order)).plan;
+  }
+
+  /** Sweeps again, and applies what is in both. The operator has seen it, so it is outside the brake. */
+  async apply(saved: SweepPlan, order: SweepOrder): Promise<Applied> {
+    const force = order.force || saved.forced;
+    const { findings } = await this.sweep({ ...order, force }, parseTime(saved.began));
+    const approved = new Set(marksOf(saved.ghosts));
+    const both = narrowed(findings, (ghost, change) => approved.has(markOf(ghost, change)));
+    const events = await this.setting.intake.fileAll(both.flatMap((finding) => toClaim(finding, true)));
+    return { events, dropped: approved.size - marksOf(both.flatMap(({ ghosts }) => ghosts)).length };
+  }
+
+  /** A sweep on the timer. With `grace`, it removes, under the brake, what every sweep for that long has found. */
+  async onSchedule(grace: number | undefined): Promise<SweepPlan> {
+    const { store, intake } = this.setting;
+    const before = await store.sweeps.suspects();
+    const { plan, findings } = await this.sweep({}, undefined, true);
+    if (grace === undefined) return plan;
+
+    const began = parseTime(plan.began);
+    const removals = narrowed(findings, ({ action }) => action === 'remove');
+    const marks = marksOf(removals.flatMap(({ ghosts }) => ghosts));
+    const suspects = new Map(marks.map((mark) => [mark, before.get(mark) ?? began]));
+    const ripe = narrowed(
+      removals,
+      (ghost, change) => began - (suspects.get(markOf(ghost, change)) ?? began) >= grace,
+    );
+    // What is stored starts afresh, so that a dry run or a discard is not asked again at every sweep.
+    for (const mark of marksOf(ripe.flatMap(({ ghosts }) => ghosts))) suspects.delete(mark);
+    await intake.fileAll(ripe.flatMap((finding) => toClaim(finding)));
+    await store.sweeps.setSuspects(suspects);
+    return plan;
+  }
+
+  private sweep(order: SweepOrder, aliveSince?: number, scheduled = false): Promise<Sweep> {
+    const { store, bench } = this.setting;
+    return store.locks.holding('sweep', async () => {
+      const began = bench.now();
+      const note = (ghosts: Ghost[], failure: string | null): Promise<void> =>
+        store.sweeps.setLast({
+          began: formatTime(began),
+          ended: formatTime(bench.now()),
+          scheduled,
+          failure,
+          counts: countHosts(ghosts),
+          ghosts: ghosts.slice(0, GHOSTS_KEPT),
+        });
+      try {
+        const sweep = await this.find(order, began, Math.min(aliveSince ?? began, began));
+        await note(sweep.plan.ghosts, null);
+        return sweep;
+      } catch (error) {
+        await note([], messageOf(error));
+        throw error;
+      }
+    });
+  }
+
+  private async find(order: SweepOrder, began: number, aliveSince: number): Promise<Sweep> {
+    const { store, handlers, bench, domain, inventories, scope } = this.setting;
+    const { force = false, progress = () => {} } = order;
+    // The systems first: a machine that is born in between is then in the inventory, and is no ghost.
+    const stock = await takeStock(handlers, { context: bench.context, domain, progress });
+    if (stock.suspicion && !force) throw new SweepError(`${stock.suspicion}; --force goes on`);
+    const fleet = inventories.size > 0 ? await Fleet.list(inventories) : undefined;
+    if (fleet) progress(`${fleet.sources}: ${fleet.byName.size} living hosts`);
+
+    const isInScope = scope.length > 0 ? (name: string) => scope.some((glob) => glob.test(name)) : undefined;
+    const inScope = isInScope ? [...stock.byHost.keys()].filter(isInScope).length : 0;
+    const court = { hosts: store.hosts, handlers, bench, fleet, isInScope, began, aliveSince };
+    const findings = await holdInquests(stock, court, progress);
+    findings.push(...(await deadInPools(stock, findings, fleet, store.hosts)));
+
+    const deaths = findings.filter(({ claim }) => claim?.type === 'instance.destroyed');
+    const doomed = countHosts(deaths.flatMap(({ ghosts }) => ghosts)).remove;
+    if (doomed > inScope / 2 && !force) {
+      const plan = `the plan would remove ${doomed} of the ${inScope} hosts in scope`;
+      throw new SweepError(`${plan}, so ${fleet?.sources} may be cut short; --force goes on`);
+    }
+    const ghosts = findings.flatMap((finding) => finding.ghosts).sort(inOrderShown);
+    return {
+      findings,
+      plan: { format: 1, began: formatTime(began), entries: stock.entries, inScope, forced: force, ghosts },
+    };
+  }
+}
+
+async function holdInquests(
+  stock: Stock,
+  court: Court,
+  progress: (message: string) => void,
+): Promise<Finding[]> {
+  const living = court.fleet?.byName ?? new Map<string, unknown>();
+  const unlisted = [...stock.byHost.keys()].filter((name) => !living.has(name));
+  const total = living.size + unlisted.length;
+  const findings: Finding[] = [];
+  let done = 0;
+  for (const names of [
+    ...chunksOf([...living.keys()], LIVING_AT_ONCE),
+    ...chunksOf(unlisted, GHOSTS_AT_ONCE),
+  ]) {
+    const held = await Promise.all(
+      names.map((name) => new Inquest(name, stock.byHost.get(name) ?? [], court).hold()),
+    );
+    findings.push(...held.flat().filter(({ ghosts }) => ghosts.length > 0));
+    done += names.length;
+    progress(`checked ${done} of ${total} hosts`);
+    await nextTurn();
+  }
+  return findings;
+}
+
+function marksOf(ghosts: Ghost[]): string[] {
+  return ghosts
+    .filter(({ action }) => action !== 'report')
+    .flatMap((ghost) => ghost.changes.map((change) => markOf(ghost, change)));
+}
+
+/** What would change comes first. */
+function inOrderShown(a: Ghost, b: Ghost): number {
+  const rank = ({ action }: Ghost): number => Number(action === 'report');
+  return rank(a) - rank(b) || Number(a.host > b.host) - Number(a.host < b.host);
+}

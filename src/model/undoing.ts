@@ -1,0 +1,72 @@
+import { type Claim, meaningOf, SURVEY } from './events.js';
+import type { HostRecord } from './host.js';
+import { type Entry, fold, type Ledger } from './ledger/fold.js';
+import { deathsOf, describeMachine, type Life } from './ledger/machine.js';
+import { formatTime } from './time.js';
+
+/** Something was removed from a host for these events. */
+export interface Loss {
+  time: number;
+  events: string[];
+}
+
+export interface Undoing {
+  /** The deaths and drops to take back. */
+  claims: Claim[];
+  /** The machines that then live again. */
+  lives: Life[];
+}
+
+/**
+ * What a restore takes back: the events behind a host's latest loss or, with `since`, behind all from then on.
+ * `losses` are newest first. Gives a reason where a successor stands in the way, and nothing where nothing was lost.
+ */
+export function undoingOf(host: HostRecord, losses: Loss[], since?: number): Undoing | string | undefined {
+  const ledger = fold(host.events);
+  const causesOf = ({ events }: Loss): Entry[] => events.flatMap((id) => ledger.readings.get(id) ?? []);
+  // The timer's routine removals are no part of an accident.
+  const weighty = losses.filter((loss) => causesOf(loss).some(({ claim }) => claim.source !== SURVEY));
+  const chosen = since === undefined ? weighty.slice(0, 1) : weighty.filter(({ time }) => time >= since);
+  const causes = [...new Set(chosen.flatMap(causesOf))];
+  if (causes.length === 0) return undefined;
+
+  const lost = new Set(
+    weighty.flatMap(causesOf).flatMap(({ kind, lives }) => (kind === 'death' ? lives : [])),
+  );
+  const dead = [...new Set(causes.flatMap(({ kind, lives }) => (kind === 'death' ? lives : [])))];
+  const lives = dead.filter(
+    (life) =>
+      !life.replacedBy && !successorsOf(life.retired ?? 0, ledger, lost).some((other) => other !== life),
+  );
+  // Drops, and deaths that were discarded or restored before, and may have left something to put back.
+  const others = causes
+    .filter(({ kind, claim }) => kind !== 'death' && meaningOf(claim) !== 'birth')
+    .filter(({ claim }) => successorsOf(claim.time, ledger, lost).every((other) => other.born === null))
+    .map(({ claim }) => claim);
+  if (lives.length + others.length === 0) return whoStandsInTheWay(ledger);
+
+  // A death that came again, and found nothing to remove, would otherwise retire the machine once more.
+  const firstEnd = Math.min(...lives.map(({ retired }) => retired ?? 0));
+  const echoes = ledger.lives.filter(
+    (life) => life.born === null && !lost.has(life) && (life.retired ?? 0) >= firstEnd,
+  );
+  return { claims: [...new Set([...[...lives, ...echoes].flatMap(deathsOf), ...others])], lives };
+}
+
+/** The machines that were announced after this time or, unannounced, died later and had entries of their own. */
+function successorsOf(time: number, { lives }: Ledger, lost: Set<Life>): Life[] {
+  return lives.filter((life) =>
+    life.born === null
+      ? lost.has(life) && life.sightings.length === 0 && (life.retired ?? 0) > time
+      : life.born >= time,
+  );
+}
+
+function whoStandsInTheWay({ holders, lives }: Ledger): string {
+  const last = holders.at(-1) ?? lives.at(-1);
+  const since = last?.born ? ` since ${formatTime(last.born)}` : '';
+  const who = last ? describeMachine(last) : 'another machine';
+  return holders.length > 0
+    ? `a successor holds the name: ${who}${since}`
+    : `${who} has had the name${since}`;
+}

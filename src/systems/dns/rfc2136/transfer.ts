@@ -1,0 +1,67 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { ZoneRecord } from '../provider.js';
+import type { Transport } from '../transport/transport.js';
+import type { Reply, ResourceRecord } from '../wire/message.js';
+import { requirePlainName } from '../wire/names.js';
+import { readValue } from '../wire/values.js';
+import { transferFault } from './faults.js';
+import { isSigned } from './tsig.js';
+
+/** RFC 8945, section 5.3.1. */
+const MOST_UNSIGNED = 99;
+/** A label that is one `*`, as `readName` spells it. */
+const WILDCARD = /(?<=^|\.)\\042(?=\.|$)/g;
+
+/** Reads a zone by AXFR, a message at a time. No record is given before a signature has covered it. */
+export async function* transfer(transport: Transport, zone: string): AsyncGenerator<ZoneRecord[], void> {
+  requirePlainName(zone);
+  const { server } = transport;
+  const { messages, verify } = transport.streamOverTcp({ opcode: 'QUERY', name: zone, type: 'AXFR' });
+  const isSoa = ({ name, type }: ResourceRecord): boolean => type === 'SOA' && name === zone;
+  const unsigned: Reply[] = [];
+  let soas = 0;
+
+  for await (const message of messages) {
+    const { rcode, answers } = message;
+    const isFirst = soas === 0;
+    soas += answers.filter(isSoa).length;
+    const isLast = soas > 1 || rcode !== 'NOERROR';
+    if (!isFirst && !isLast && !isSigned(message) && unsigned.length < MOST_UNSIGNED) {
+      unsigned.push(message);
+      continue;
+    }
+
+    verify(message, unsigned);
+    if (rcode !== 'NOERROR') throw transferFault(server, zone, rcode);
+    const opens = !isFirst || answers.findIndex(isSoa) === 0;
+    const closes = !isLast || (soas === 2 && answers.findLastIndex(isSoa) === answers.length - 1);
+    if (!opens || !closes) {
+      throw new Error(
+        `the transfer of ${zone} from DNS server ${server} does not begin and end with its SOA`,
+      );
+    }
+
+    for (const verified of [...unsigned.splice(0), message]) {
+      yield recordsIn(verified);
+      // A fast server always has the next message waiting, which would starve all other work.
+      await nextTurn();
+    }
+    if (isLast) return;
+  }
+  throw new Error(`the transfer of ${zone} was cut short: DNS server ${server} closed the connection`);
+}
+
+function recordsIn({ bytes, answers }: Reply): ZoneRecord[] {
+  return answers.map((record) => {
+    const { type, ttl } = record;
+    const name = withWildcards(record.name);
+    if (type === undefined || type === 'SOA' || type === 'TSIG' || type === 'AXFR') {
+      return { name, type: 'other', ttl, value: '' };
+    }
+    return { name, type, ttl, value: withWildcards(readValue(bytes, record)) };
+  });
+}
+
+function withWildcards(name: string): string {
+  return name.includes('\\') ? name.replace(WILDCARD, '*') : name;
+}
