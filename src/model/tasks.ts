@@ -7,6 +7,7 @@ import {
   LOOKUP,
   meaningOf,
   OPERATOR,
+  SWEEP,
   WITNESS,
 } from './events.js';
 import { type HostRecord, receiptsOf, resultOf, settlementOf } from './host.js';
@@ -26,6 +27,8 @@ export type Duty =
       time: number;
       /** Nobody announced them, alive or dead. Another machine took their name, unless that is one of them. */
       isPresumed?: boolean;
+      /** Nobody announced the death. A sweep found the name in no inventory. */
+      isUnlisted?: boolean;
     }
   /** The system is finished with these machines, or with an unknown one. They may well be running. */
   | {
@@ -211,7 +214,8 @@ function taskFor(
   if (unsettled.length > 0) {
     const time = Math.min(...unsettled.map((life) => life.retired ?? first.claim.time));
     const isPresumed = unsettled.every((life) => life.claims.length === 0);
-    return task({ kind: 'retirement', machines: unsettled, time, isPresumed }, unsettled);
+    const isUnlisted = first.kind === 'death' && claims.every(({ source }) => source === SWEEP);
+    return task({ kind: 'retirement', machines: unsettled, time, isPresumed, isUnlisted }, unsettled);
   }
   return { claims, result: nothingOwed(host, first, handler.name) };
 }

@@ -1,18 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { freePort } from '../../scripts/lab/ports.js';
 import { exitCodeFor } from '../../src/cli/exit.js';
+import { commandsAt, complained, printed } from '../support/commands.js';
 import { ADMIN_TOKEN } from '../support/config.js';
 import { runCli } from '../support/processes.js';
 import { startSexton } from '../support/sexton.js';
 import { A, created, destroyed, recordsOf, startWorld, WEB1 } from '../support/world.js';
-
-function commandsAt(url: string, token = ADMIN_TOKEN) {
-  return (line: string, input = '') =>
-    runCli(line.split(' '), { input, env: { SEXTON_URL: url, SEXTON_TOKEN: token } });
-}
-
-const printed = (code: number, text: string) => ({ code, stdout: expect.stringContaining(text) });
-const complained = (code: number, text: string) => ({ code, stderr: expect.stringContaining(text) });
 
 describe('the commands', () => {
   it('emit a birth, retire its machine, and show what was removed and why', async () => {

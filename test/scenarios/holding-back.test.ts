@@ -1,6 +1,18 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/model/time.js';
-import { A, at, B, created, destroyed, fleetOf, recordsOf, startWorld, WEB1 } from '../support/world.js';
+import { DOMAIN } from '../support/config.js';
+import {
+  A,
+  at,
+  B,
+  created,
+  destroyed,
+  fleetOf,
+  REVERSE_FLEET,
+  recordsOf,
+  startWorld,
+  WEB1,
+} from '../support/world.js';
 
 const yesterday = new Date(Date.now() - DAY).toISOString();
 
@@ -145,10 +157,12 @@ describe('the brake', () => {
     await expect.poll(records).toEqual(recordsOf(WEB1, '192.0.2.50'));
   });
 
-  it('cleans 100 of 5,000 deaths and holds the rest, across a restart, until they are discarded', async () => {
-    const { sexton, salt, inhabit, records } = await startWorld({ log: { level: 'error' } });
+  it('cleans 100 of 5,000 deaths and holds the rest, across a restart; discard drops those, and restore brings the 100 back', async () => {
+    const { sexton, salt, bind, inhabit, records } = await startWorld({ log: { level: 'error' } });
     const fleet = fleetOf(5000);
     await inhabit(...fleet);
+    const zones = () => Promise.all([DOMAIN, REVERSE_FLEET].map((zone) => bind.recordsWithTtl(zone)));
+    const zonesBefore = await zones();
     const cleaned = async () => {
       const remaining = new Set(await records());
       const hasRecords = ({ name, addresses }) =>
@@ -180,6 +194,12 @@ describe('the brake', () => {
     expect((await sexton.admin('GET', '/history')).history).toMatchObject([
       { action: 'discard all', reason: 'bad script' },
     ]);
+
+    const restored = await sexton.admin('POST', '/restore?since=1h&wait=40s');
+
+    expect(restored.events.map(({ status }) => status)).toEqual(Array(100).fill('done'));
+    expect(await zones()).toEqual(zonesBefore);
+    expect((await sexton.host(before.dns[0].name)).machines).toMatchObject([{ retired: null }]);
   }, 200_000);
 
   it('does not trip when DNS comes back after two hours of deaths at an even pace', async () => {

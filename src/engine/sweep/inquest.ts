@@ -210,7 +210,7 @@ export class Inquest {
 
   private livingIdIn({ changes }: GuardedPlan): string | undefined {
     const machine = changes.map(({ instanceId = '' }) => this.court.fleet?.withId(instanceId)).find(Boolean);
-    return machine && `it calls itself ${machine.instanceId}, which is`;
+    return machine && `it calls itself ${machine.instanceId}, and that machine lives`;
   }
 
   private draft(announcement: Announcement, handlers: RunningHandler[], handler?: string): Claim {

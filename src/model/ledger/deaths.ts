@@ -95,6 +95,13 @@ export function doubtAbout(
   );
 }
 
+/** The script that caused an accident may well send its events again, after the operator has undone them. */
+export function doubtAfterRestore(death: Claim, { fits }: DeathMatch, revivals: Claim[]): string | undefined {
+  if (fits.some((life) => life.retired !== null)) return undefined;
+  const isOverruled = revivals.some(({ time, arrived }) => death.time < time && death.arrived >= arrived);
+  return isOverruled ? 'it is dated before an operator restored the machine' : undefined;
+}
+
 /** Two clusters can each have a machine 101. An event with no name does not say which it means. */
 function mayBeNamesake(life: Life, death: Claim): boolean {
   if (!death.nameless || life.retired !== null || life.claims.length === 0) return false;

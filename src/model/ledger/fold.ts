@@ -8,7 +8,7 @@ import {
   meaningOf,
 } from '../events.js';
 import { matchBirth, rivalsOf } from './births.js';
-import { type BirthsNear, doubtAbout, indexBirths, matchDeath } from './deaths.js';
+import { type BirthsNear, doubtAbout, doubtAfterRestore, indexBirths, matchDeath } from './deaths.js';
 import { anchorOf, deathsOf, hasAnchorIn, type Life } from './machine.js';
 import { inLedgerOrder, isRepeat } from './order.js';
 import { Roll } from './roll.js';
@@ -39,6 +39,8 @@ interface Rulings {
   discarded: Set<string>;
   confirmed: Map<string, string[]>;
   evidence: Map<string, Evidence>;
+  /** The restores that brought a machine back. */
+  revivals: Claim[];
 }
 
 const DISCARDED: Reading = { kind: 'inert', lives: [], reason: 'discarded by an operator' };
@@ -79,13 +81,15 @@ export function confirmationOf(doubt: Reading): string[] {
 function rulingsIn(events: readonly LedgerEvent[]): Rulings {
   const decisions = events.filter(isDecision).sort((a, b) => (a.id < b.id ? -1 : 1));
   const discards = decisions.filter(({ type }) => type === 'operator.discard');
-  const restored = events.filter(isClaim).flatMap(({ restores = [] }) => restores);
+  const claims = events.filter(isClaim);
+  const restored = claims.flatMap(({ restores = [] }) => restores);
   return {
     discarded: new Set([...discards.flatMap(({ targets }) => targets), ...restored]),
     confirmed: new Map(decisions.flatMap(({ confirms }) => Object.entries(confirms ?? {}))),
     evidence: new Map(
       events.filter(isEvidence).flatMap((evidence) => evidence.targets.map((id) => [id, evidence])),
     ),
+    revivals: claims.filter(({ revives }) => revives),
   };
 }
 
@@ -163,11 +167,11 @@ function isYetToBeAnnounced({ retired, claims }: Life): boolean {
 function readDeath(
   death: Claim,
   roll: Roll,
-  { confirmed, evidence }: Rulings,
+  { confirmed, evidence, revivals }: Rulings,
   birthsNear: BirthsNear,
 ): Reading {
   const match = matchDeath(death, roll);
-  const reason = doubtAbout(death, match, roll, birthsNear);
+  const reason = doubtAfterRestore(death, match, revivals) ?? doubtAbout(death, match, roll, birthsNear);
   const agreed = confirmed.get(death.id);
 
   if (death.confirmWith && !agreed) {
