@@ -2,7 +2,6 @@ import { describe, expect, it } from 'vitest';
 import { freePort } from '../../scripts/lab/ports.js';
 import { exitCodeFor } from '../../src/cli/exit.js';
 import { commandsAt, complained, printed } from '../support/commands.js';
-import { ADMIN_TOKEN } from '../support/config.js';
 import { runCli } from '../support/processes.js';
 import { startSexton } from '../support/sexton.js';
 import { A, created, destroyed, recordsOf, startWorld, WEB1 } from '../support/world.js';
