@@ -1,6 +1,6 @@
 import type { HostView, Note, Plan, Removal, Restorer } from '../../src/contracts/handler.js';
 import type { Network } from '../../src/model/addresses.js';
-import type { DnsProvider, Lookup } from '../../src/systems/dns/provider.js';
+import type { DnsProvider, Lookup, RecordSet } from '../../src/systems/dns/provider.js';
 import {
   addition,
   applyChanges,
@@ -100,7 +100,10 @@ export class DnsRestorer implements Restorer<DnsChange> {
       ...host.holders.flatMap(({ addresses }) => addresses),
     ]);
     const strangers = addressesIn(found.sets).filter((address) => !known.has(address));
-    return strangers.length > 0 ? `${host.name} now has the address ${strangers.join(', ')}` : undefined;
+    if (strangers.length > 0) return `${host.name} now has the address ${strangers.join(', ')}`;
+    return hasNewFingerprint(found.sets, records)
+      ? `${host.name} now has the SSHFP record of another host key`
+      : undefined;
   }
 
   private async successorAtAddress(
@@ -129,6 +132,12 @@ export class DnsRestorer implements Restorer<DnsChange> {
     const pointer = await findPointer(record.value, this.options.zones, { lookUp });
     return pointer && 'set' in pointer ? pointer.set.values : [];
   }
+}
+
+/** A name's SSHFP records all go together, so any other one came later. It gives away a rebuild at the same address. */
+function hasNewFingerprint(sets: RecordSet[], records: RemovedRecord[]): boolean {
+  const removed = records.filter(({ type }) => type === 'SSHFP').map(({ value }) => value);
+  return removed.length > 0 && setOf(sets, 'SSHFP').values.some((value) => !removed.includes(value));
 }
 
 function addressOf({ name, type, value }: RemovedRecord): string | undefined {

@@ -138,11 +138,11 @@ function wireName(name: string) {
   return dnsPacket.encode({ questions: [{ name, type: 'A' }] }).subarray(12, -4);
 }
 
-function sized(bytes: Buffer) {
+export function sized(bytes: Buffer) {
   return Buffer.concat([Buffer.of(bytes.length >> 8, bytes.length & 0xff), bytes]);
 }
 
-function onFrame(socket: Socket, listener: (message: Buffer) => void) {
+export function onFrame(socket: Socket, listener: (message: Buffer) => void) {
   let pending = Buffer.alloc(0);
   socket.on('data', (chunk) => {
     pending = Buffer.concat([pending, chunk]);

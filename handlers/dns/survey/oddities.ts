@@ -1,6 +1,7 @@
 import type { Entry } from '../../../src/contracts/handler.js';
+import { isHostName } from '../../../src/model/names.js';
 import { addressType, describe } from '../changes.js';
-import { addressNamedBy, isReverseZone } from '../zones.js';
+import { addressNamedBy, isReverseZone, parentOf } from '../zones.js';
 import type { Atlas } from './atlas.js';
 import { isPool } from './hosts.js';
 
@@ -51,5 +52,10 @@ function lacks(atlas: Atlas, name: string, address: string): boolean {
 }
 
 function oddity(record: string, host: string, why: string): Entry {
-  return { key: record, summary: record, spelling: host, oddity: why };
+  return { key: record, summary: record, spelling: nearestHost(host), oddity: why };
+}
+
+/** A sweep lists by host, and would drop what is filed under a name like `_acme-challenge.web1` or `*.apps`. */
+function nearestHost(name: string): string {
+  return name === '' || isHostName(name) ? name : nearestHost(parentOf(name));
 }
