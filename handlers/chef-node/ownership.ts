@@ -1,7 +1,7 @@
 import type { HostView, Identity, Machine } from '../../src/contracts/handler.js';
 import { shareAny } from '../../src/model/addresses.js';
 import { areComparableIds } from '../../src/model/ids.js';
-import { allAddressesOf } from '../../src/model/ledger/machine.js';
+import { allAddressesOf, areForeign } from '../../src/model/ledger/machine.js';
 import type { NodeFacts } from '../../src/systems/chef/objects.js';
 
 /** `theirs` is the duty's machines'. */
@@ -13,7 +13,21 @@ export function ownerOf(node: NodeFacts, identity: Identity, host: HostView): Ow
   const byId = ownerById(node, machines, host.holders);
   // Any client can post a report that gives another's node this instance id, so the node itself must bear that out.
   if (identity.host !== host.name) return byId ?? 'another';
-  return byId ?? ownerByMark(node, identity) ?? ownerByHistory(node, machines, host) ?? 'unknown';
+  if (byId) return byId;
+  const byMark = ownerByMark(node, identity);
+  const isMarkInDoubt =
+    byMark === 'theirs' && host.holders.some((holder) => pointsTo(holder, node, machines));
+  return (isMarkInDoubt ? undefined : byMark) ?? ownerByHistory(node, machines, host) ?? 'unknown';
+}
+
+/**
+ * An image can have a guid baked in, and a rebuild can keep one. So it proves nothing of a node at a holder's address,
+ * unless the node can have been there before that holder.
+ */
+function pointsTo(holder: Machine, { addresses, lastRun = 0 }: NodeFacts, machines: Machine[]): boolean {
+  if (!shareAny(holder.addresses, addresses)) return false;
+  const ranAsHolder = holder.born !== null && lastRun > holder.born;
+  return ranAsHolder || areForeign({ addresses: machines.flatMap(allAddressesOf) }, { addresses });
 }
 
 function ownerById({ instanceId }: NodeFacts, machines: Machine[], holders: Machine[]): Owner | undefined {

@@ -2,6 +2,7 @@ import type { HostView, Identity, Plan } from '../../src/contracts/handler.js';
 import { SKEW } from '../../src/model/ledger/deaths.js';
 import { formatTime } from '../../src/model/time.js';
 import type { ChefClient, ChefNode } from '../../src/systems/chef/objects.js';
+import { isYetToJoin } from '../../src/systems/chef/successors.js';
 import { clientDeletion, clientKey, clientLeft, type Deletion, nodeDeletion, nodeLeft } from './deletions.js';
 import { ownerOf } from './ownership.js';
 
@@ -46,6 +47,12 @@ function planWithNode(
 ): Plan<Deletion> {
   const { duty, holders } = host;
   const owner = ownerOf(node, identity, host);
+  const isOrderedRevocation = duty.kind === 'drop' && duty.isRevocation && !duty.reported;
+  // The poll misses a node that is replaced between two rounds, and a key that stays valid must not pass for revoked.
+  if (owner === 'another' && isOrderedRevocation && !identity.isShared && identity.host === host.name) {
+    const hold = `the node ${node.name} is not the machine that was last seen under that name`;
+    return { ...remove(found, false, identity), hold };
+  }
   // Until a successor's first run ends, the node still describes the old machine, while the client is already new.
   if (owner === 'another' || identity.hasNewcomer) return spare(found);
 
@@ -68,8 +75,20 @@ function planWithoutNode(found: Registration, identity: Identity, host: HostView
 
   const wasInEarlierPlan = host.journalled.some(({ key }) => key === clientKey(client));
   const plan = remove(found, wasInEarlierPlan, identity);
-  if (wasInEarlierPlan || !identity.isShared || plan.changes.length === 0) return plan;
-  return { ...plan, hold: `the client ${client.name} may keep the new machine out of Chef, or be its own` };
+  if (wasInEarlierPlan || plan.changes.length === 0) return plan;
+  return { ...plan, hold: doubtAbout(client, identity, host) };
+}
+
+/** Why a client with no node may be somebody else's. */
+function doubtAbout({ name }: ChefClient, identity: Identity, host: HostView): string | undefined {
+  const { duty } = host;
+  const isMakingWay =
+    duty.kind === 'drop' && duty.reported && duty.machines.some((machine) => isYetToJoin(machine, identity));
+  if (identity.isShared || isMakingWay)
+    return `the client ${name} may keep the new machine out of Chef, or be its own`;
+  // Any client can post a report that gives another's name this instance id.
+  if (identity.host !== host.name) return `no node shows that the client ${name} is this machine's`;
+  return undefined;
 }
 
 /** The client goes first, as one that outlives its node can create it again. */

@@ -13,6 +13,7 @@ const machine = (instanceIds: string[], addresses: string[], born = DEATH) => ({
 });
 const A = machine(['i-a'], ['192.0.2.1']);
 const B = machine(['i-b'], ['192.0.2.2']);
+const HEIR = machine(['i-b'], A.addresses);
 const CLIENT = { name: NAME, publicKeys: { default: 'key' } };
 
 function plan({
@@ -57,6 +58,29 @@ describe('with a successor', () => {
     [
       'a mark that both have',
       { node: { guid: 'g' }, identity: { marks: ['g'], otherMarks: ['g'] } },
+      'nothing',
+    ],
+    [
+      "the dead machine's mark, at the successor's address",
+      { node: { guid: 'g', lastRun: recently, addresses: B.addresses }, identity: { marks: ['g'] } },
+      'nothing',
+    ],
+    [
+      "the dead machine's mark, at an address that both have had",
+      {
+        node: { guid: 'g', lastRun: recently, addresses: A.addresses },
+        identity: { marks: ['g'] },
+        holders: [HEIR],
+      },
+      BOTH,
+    ],
+    [
+      'the same, and a run after the birth',
+      {
+        node: { guid: 'g', lastRun: DEATH + 1, addresses: A.addresses },
+        identity: { marks: ['g'] },
+        holders: [HEIR],
+      },
       'nothing',
     ],
     ['a last run long before the birth', { node: { lastRun: DEATH - 2 * HOUR } }, BOTH],
@@ -114,6 +138,11 @@ describe('a drop', () => {
       'a reported deletion is void while the node is there',
       { duty: { kind: 'drop', reported: true } },
       'skipped',
+    ],
+    [
+      'a revocation is held if the node has been replaced unseen',
+      { duty: revoked, node: { guid: 'h' }, identity: { marks: ['g'] } },
+      'held',
     ],
     ['a run after it is no objection', { duty: { kind: 'drop' }, node: { lastRun: DEATH + HOUR } }, BOTH],
   ])('%s', (_, situation, outcome) => {

@@ -3,10 +3,20 @@ import type { Identity } from '../../model/identities.js';
 import { SKEW } from '../../model/ledger/deaths.js';
 import { formatTime } from '../../model/time.js';
 import type { Chef } from './index.js';
+import { isYetToJoin } from './successors.js';
 
 /** Chef cannot reach a machine, so it confirms only its own deletions. To any other death it can only object. */
 export function chefWitness(chef: Chef): Witness {
-  async function onDeletion({ spelling }: Identity, { part }: Subject): Promise<Testimony> {
+  async function onDeletion(identity: Identity, subject: Subject): Promise<Testimony> {
+    const testimony = await lookFor(identity, subject);
+    if (testimony.answer !== 'absent' || !isYetToJoin(subject.machine, identity)) return testimony;
+    return {
+      answer: 'unknown',
+      reason: `${testimony.reason}, but only an earlier machine was seen under that name`,
+    };
+  }
+
+  async function lookFor({ spelling }: Identity, { part }: Subject): Promise<Testimony> {
     if (part === 'client') {
       const clients = await chef.clientsUnder(spelling);
       return clients.some(({ publicKeys }) => Object.keys(publicKeys).length > 0)

@@ -1,0 +1,77 @@
+import { describe, expect, it } from 'vitest';
+import { startFakeChef } from '../../scripts/lab/chef/fake-server.js';
+import { startChefWorld } from '../support/chef/world.js';
+import { resultFor } from '../support/salt/world.js';
+import { A, at, B, created, destroyed, WEB1 } from '../support/world.js';
+
+const BOTH = ['client', 'node'];
+const IDLE_HANDLER = { node: { type: 'chef-node', system: 'chef', dryRun: true } };
+
+it('spares a successor whose image has the guid of the machine before it', async () => {
+  const { bootstrap, start, has } = await startChefWorld(startFakeChef);
+  await bootstrap(WEB1, { guid: 'baked-in', addresses: A.addresses });
+  const sexton = await start();
+  await sexton.settle(created(A, at(0)));
+  await bootstrap(WEB1, { guid: 'baked-in', addresses: B.addresses });
+
+  expect([(await sexton.settle(created(B))).status, await has(WEB1)]).toEqual(['done', BOTH]);
+});
+
+describe("the deletion of a predecessor's node", () => {
+  /** B holds the name, and Chef still has A's node. */
+  async function startRebuild(settings: object) {
+    const world = await startChefWorld(startFakeChef);
+    await world.bootstrap(WEB1, { ...A, guid: 'guid-a' });
+    const sexton = await world.start({ handlers: IDLE_HANDLER, ...settings });
+    await sexton.settle(created(A, at(0)));
+    await sexton.settle(created(B));
+    return { ...world, sexton };
+  }
+
+  it('is no death of the successor, though Chef is authoritative', async () => {
+    const { chef, sexton } = await startRebuild({ source: { authoritative: true }, patience: '1ms' });
+
+    await chef.removeNode(WEB1);
+    const { status } = await sexton.act('delete', 'node', WEB1);
+
+    const [successor] = (await sexton.host(WEB1)).machines;
+    expect([status, successor]).toMatchObject(['held', { instanceIds: ['b'], retired: null }]);
+  });
+
+  it('does not take the client that the successor has just registered', async () => {
+    const { chef, sexton, has } = await startRebuild({});
+    await sexton.restart({ handlers: { node: { type: 'chef-node', system: 'chef' } } });
+    await chef.addClient(WEB1);
+    await sexton.act('create', 'client', WEB1, { data: { name: WEB1 } });
+
+    await chef.removeNode(WEB1);
+    const { status } = await sexton.act('delete', 'node', WEB1);
+
+    expect([status, await has(WEB1)]).toEqual(['held', ['client']]);
+  });
+});
+
+it("keeps a client with no node, when only a run's report links it to the dead machine", async () => {
+  const { chef, start, has } = await startChefWorld(startFakeChef);
+  await chef.addClient('deployer');
+  const sexton = await start();
+  await sexton.settle(created(A));
+  const node = { name: 'deployer', automatic: { ec2: { instance_id: A.instanceId } } };
+  const run = { message_type: 'run_converge', organization_name: 'acme', node_name: 'deployer', node };
+  await sexton.settle(run, 'chef');
+
+  const death = await sexton.settle(destroyed(A));
+
+  expect([resultFor(death, 'node').status, await has('deployer')]).toEqual(['held', ['client']]);
+});
+
+it('clears the push status that an operator names, though Chef spells the machine otherwise', async () => {
+  const { push, bootstrap, start } = await startChefWorld(startFakeChef);
+  await bootstrap(WEB1, A);
+  const sexton = await start();
+  push.set('web1', 'undefined');
+
+  const { events } = await sexton.admin('DELETE', '/hosts/web1?handler=push&wait=40s');
+
+  expect([events[0].status, push.states()]).toEqual(['done', {}]);
+});
