@@ -95,6 +95,17 @@ describe('the check', () => {
   });
 
   it.each([
+    ['no-such-program', '"no-such-program" does not exist'],
+    ['ssh pushhost sexton-evict', '"ssh" and its arguments in one string'],
+  ])('objects to the command %s', async (program, words) => {
+    const { chef } = await start();
+
+    const [, finding] = await new PushJobs(chef, { evict: [program] }).check();
+
+    expect(finding).toMatchObject({ level: 'error', message: expect.stringContaining(words) });
+  });
+
+  it.each([
     [403, 'pushy_job_readers'],
     [404, 'check that Push Jobs runs'],
   ])('says what to change after a %i', async (status, fix) => {

@@ -1,3 +1,5 @@
+import { access, constants } from 'node:fs/promises';
+import { delimiter, join } from 'node:path';
 import { slots } from '../../../async/slots.js';
 import { formatDuration, MINUTE } from '../../../model/time.js';
 import { runProgram } from '../../program.js';
@@ -25,6 +27,15 @@ export function evictWith(template: string[], timeout: number): Evict {
       return runProgram(commandFor(template, organization, name), { input, timeout });
     });
   };
+}
+
+/** Whether a program can be found and run. It is not started. */
+export async function isRunnable(program: string): Promise<boolean> {
+  const folders = program.includes('/') ? [''] : (process.env.PATH ?? '').split(delimiter);
+  const looks = await Promise.allSettled(
+    folders.map((folder) => access(join(folder, program), constants.X_OK)),
+  );
+  return looks.some(({ status }) => status === 'fulfilled');
 }
 
 /** The release's `eval` prints the bare word, and `erl_call` wraps it. */

@@ -10,7 +10,7 @@ import { ArgumentList } from '../../program.js';
 import { SetupError } from '../../setup.js';
 import { findingOf } from '../check.js';
 import type { Chef } from '../index.js';
-import { type Evict, evictWith, lineByHand, saysRemoved } from './command.js';
+import { type Evict, evictWith, isRunnable, lineByHand, saysRemoved } from './command.js';
 import { type PushState, PushStates } from './states.js';
 
 export type { PushState } from './states.js';
@@ -29,7 +29,9 @@ export const PushSchema = Section({
       description: 'The URL of Push Jobs ends in /organizations/ORG.',
     }),
   ),
-  evict: Type.Optional(ArgumentList()),
+  evict: Type.Optional(
+    Type.With(ArgumentList(), { description: 'The command that removes one entry, as an argument list.' }),
+  ),
   timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long `evict` may take.' })),
 });
 
@@ -38,11 +40,13 @@ export class PushJobs {
   readonly states: PushStates;
   readonly #organization: string | undefined;
   readonly #command: Evict | undefined;
+  readonly #program: string | undefined;
 
   constructor(chef: Chef, { url, evict, timeout = DEFAULT_TIMEOUT }: Static<typeof PushSchema>) {
     this.states = new PushStates(url === undefined ? chef.api : chef.apiAt(url));
     this.#organization = url === undefined ? chef.organization : ORGANIZATION.exec(url)?.[1];
     this.#command = evict && evictWith(evict, parseDuration(timeout));
+    this.#program = evict?.[0];
   }
 
   /** What an operator must do to remove these entries, if there is no command that does it. */
@@ -72,7 +76,7 @@ export class PushJobs {
       const states = await this.states.all();
       const stuck = states.filter(({ availability }) => availability === 'undefined');
       const message = `Push Jobs lists ${states.length} nodes, ${stuck.length} of them as undefined`;
-      return [{ level: 'ok', message }, ...(this.#command ? [] : [NO_COMMAND])];
+      return [{ level: 'ok', message }, ...(await checkProgram(this.#program))];
     } catch (error) {
       if (error instanceof PermanentError) return [findingOf(error)];
       const fix = 'check that Push Jobs runs, and set `url` on this handler if it is not behind Chef';
@@ -87,6 +91,18 @@ export class PushJobs {
       'set `url` on this handler, ending in /organizations/ORG',
     );
   }
+}
+
+async function checkProgram(program: string | undefined): Promise<Finding[]> {
+  if (program === undefined) return [NO_COMMAND];
+  if (await isRunnable(program)) return [];
+  // A whole command line in one string is the usual mistake, and its arguments may hold a secret.
+  const [name = ''] = program.split(/\s/);
+  const message =
+    name === program
+      ? `the \`evict\` program ${quote(name)} does not exist, or may not be run`
+      : `\`evict\` has ${quote(name)} and its arguments in one string`;
+  return [{ level: 'error', message, fix: 'write it as a list, such as [ssh, pushhost, sexton-evict]' }];
 }
 
 const NO_COMMAND: Finding = {
