@@ -1,4 +1,5 @@
 import type { Change, Duty, Entry, HandlerType, HostView, Identity, Plan } from '../src/contracts/handler.js';
+import { spellingsOf } from '../src/model/names.js';
 import type { Chef } from '../src/systems/chef/index.js';
 import { PushJobs, PushSchema, type PushState, whyItReturns } from '../src/systems/chef/push/index.js';
 import { mergePlans, restoresNothing } from './plans.js';
@@ -33,7 +34,7 @@ export const chefPush: HandlerType<typeof PushSchema, Chef> = {
   after: ['chef-node'],
   concurrency: 256,
 
-  create(settings, chef) {
+  create(settings, chef, { domain }) {
     const push = new PushJobs(chef, settings);
     // The journal has failed evictions too. These worked, and forgetting one only costs another.
     const honoured = new Set<string>();
@@ -68,7 +69,8 @@ export const chefPush: HandlerType<typeof PushSchema, Chef> = {
     }
 
     return {
-      async plan(host: HostView): Promise<Plan<Eviction>> {
+      async plan(view: HostView): Promise<Plan<Eviction>> {
+        const host = { ...view, identities: identitiesMeant(view, domain) };
         const plans = await Promise.all(host.identities.map((identity) => planFor(identity, host)));
         const plan = mergePlans(plans.flat());
         if (plan.changes.length === 0 && plan.skip === undefined) await confirmOffline(host, plan);
@@ -89,6 +91,16 @@ export const chefPush: HandlerType<typeof PushSchema, Chef> = {
     };
   },
 };
+
+/** An operator means the name that was typed, even if Chef has the machine under another. */
+function identitiesMeant({ name, duty, identities }: HostView, domain: string | undefined): Identity[] {
+  const [model] = identities;
+  if (!model || duty.kind !== 'drop' || !duty.isCommanded) return identities;
+  const missing = spellingsOf(name, domain).filter(
+    (typed) => !identities.some(({ spelling }) => spelling === typed),
+  );
+  return [...identities, ...missing.map((spelling) => ({ ...model, spelling, host: name }))];
+}
 
 function planEntry(entry: Case): Plan<Eviction> {
   const { state, identity, duty, hasNode, wasEvicted } = entry;
