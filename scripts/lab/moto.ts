@@ -9,7 +9,11 @@ import { freePort } from './ports.js';
 
 const PATIENCE = 50_000;
 const REGION = 'us-east-1';
+/** Moto's own, unless a request names another. */
+export const MOTO_ACCOUNT = '123456789012';
 const CREDENTIALS = { accessKeyId: 'testing', secretAccessKey: 'testing' };
+
+const ACCOUNT_HEADER = 'x-moto-account-id';
 
 const ENV = {
   AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
@@ -21,6 +25,10 @@ export interface Moto {
   settings: { type: 'aws'; region: string; endpoint: string };
   /** For the process that uses `settings`. */
   env: Record<string, string>;
+  /** From now on every call, by `settings` or not, is this account's, as if the credentials had changed. */
+  useAccount(id: string): void;
+  /** While it is down, calls by way of `settings` get 503. */
+  setDown(isDown: boolean): void;
   /** `name` becomes the Name tag of each. */
   launch(options?: { name?: string; count?: number }): Promise<{ instanceId: string; address: string }[]>;
   stop(id: string): Promise<void>;
@@ -40,7 +48,15 @@ export async function startMoto(): Promise<Moto> {
     maxAttempts: 1,
   });
   let calls = 0;
-  const front = relayTo(port).on('request', () => calls++);
+  const steering: Steering = { account: MOTO_ACCOUNT, isDown: false };
+  const front = relayTo(port, steering).on('request', () => calls++);
+  admin.middlewareStack.add(
+    (next) => (call) => {
+      (call.request as { headers: Record<string, string> }).headers[ACCOUNT_HEADER] = steering.account;
+      return next(call);
+    },
+    { step: 'build' },
+  );
 
   const PATH = [resolve('.tools/moto/bin'), process.env.PATH].join(delimiter);
   const child = spawn('moto_server', ['-H', '127.0.0.1', '-p', String(port)], {
@@ -71,6 +87,8 @@ export async function startMoto(): Promise<Moto> {
   return {
     settings: { type: 'aws', region: REGION, endpoint: `http://127.0.0.1:${frontPort}` },
     env: ENV,
+    useAccount: (account) => void Object.assign(steering, { account }),
+    setDown: (isDown) => void Object.assign(steering, { isDown }),
     async launch({ name, count = 1 } = {}) {
       const { Instances = [] } = await admin.runInstances({
         ImageId: 'ami-12345678',
@@ -92,9 +110,16 @@ export async function startMoto(): Promise<Moto> {
   };
 }
 
-function relayTo(port: number): Server {
+interface Steering {
+  account: string;
+  isDown: boolean;
+}
+
+function relayTo(port: number, steering: Steering): Server {
   return createServer((incoming, outgoing) => {
-    const { method, url: path, headers } = incoming;
+    if (steering.isDown) return void outgoing.writeHead(503).end();
+    const { method, url: path } = incoming;
+    const headers = { ...incoming.headers, [ACCOUNT_HEADER]: steering.account };
     const onward = request({ host: '127.0.0.1', port, method, path, headers }, (reply) => {
       reply.pipe(outgoing.writeHead(reply.statusCode ?? 502, reply.headers));
     });

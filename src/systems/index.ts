@@ -4,6 +4,7 @@ import { chef } from './chef/index.js';
 import { rfc2136 } from './dns/rfc2136/index.js';
 import { command } from './inventory/command.js';
 import { file } from './inventory/file.js';
+import { openstack } from './openstack/index.js';
 import { salt } from './salt/index.js';
 
-export const systemTypes: SystemType[] = [rfc2136, salt, chef, aws, file, command];
+export const systemTypes: SystemType[] = [rfc2136, salt, chef, aws, openstack, file, command];

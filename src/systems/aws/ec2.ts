@@ -1,4 +1,4 @@
-import type { EC2, Filter, Instance } from '@aws-sdk/client-ec2';
+import type { DescribeInstancesRequest, EC2, Filter, Reservation } from '@aws-sdk/client-ec2';
 import { withDeadline } from '../../async/deadline.js';
 import { messageOf } from '../../model/errors.js';
 import { SetupError } from '../setup.js';
@@ -27,16 +27,20 @@ export class Ec2 {
   constructor(private readonly settings: Ec2Settings) {}
 
   /** Every page, in turn. */
-  async *instances(filters?: Filter[]): AsyncGenerator<Instance> {
+  async *reservations(filters?: Filter[], pageSize = LARGEST_PAGE): AsyncGenerator<Reservation> {
     const tokens = new Set<string | undefined>();
     let token: string | undefined;
     do {
       if (tokens.has(token)) throw new Error("EC2's pages go round in a circle");
       tokens.add(token);
-      const { Reservations, NextToken } = await this.#page(filters, token);
+      const { Reservations, NextToken } = await this.#page({
+        Filters: filters,
+        NextToken: token,
+        MaxResults: pageSize,
+      });
       // The client reads an empty 200, or a proxy's page, as a reply with no fields.
       if (!Reservations) throw new Error("EC2's reply holds no list of instances");
-      for (const { Instances = [] } of Reservations) yield* Instances;
+      yield* Reservations;
       token = NextToken;
     } while (token);
   }
@@ -47,16 +51,13 @@ export class Ec2 {
     (await this.#client)?.destroy();
   }
 
-  async #page(Filters: Filter[] | undefined, NextToken: string | undefined) {
+  async #page(query: DescribeInstancesRequest) {
     if (this.#closed) throw new Error('the client for EC2 is closed');
     const call = new AbortController();
     this.#calls.add(call);
     try {
       this.#client ??= this.#open();
-      const asking = (await this.#client).describeInstances(
-        { Filters, NextToken, MaxResults: LARGEST_PAGE },
-        { abortSignal: call.signal },
-      );
+      const asking = (await this.#client).describeInstances(query, { abortSignal: call.signal });
       return await withDeadline(asking, this.settings.timeout, 'it');
     } catch (error) {
       call.abort();

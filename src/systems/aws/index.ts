@@ -1,25 +1,39 @@
 import type { Filter } from '@aws-sdk/client-ec2';
 import Type, { type Static } from 'typebox';
-import { type BatchLimits, batched } from '../../async/batch.js';
+import { type BatchLimits, batched, shared } from '../../async/batch.js';
 import type { FoundMachine } from '../../contracts/inventory.js';
 import { Period, Section } from '../../contracts/settings.js';
 import type { System, SystemType } from '../../contracts/system.js';
 import { MINUTE, parseDuration, SECOND } from '../../model/time.js';
 import { BaseUrl } from '../http.js';
-import { checkInventory } from '../inventory/check.js';
+import { type Advice, checkInventory } from '../inventory/check.js';
 import { Addresses, DEFAULT_ADDRESSES, inventoryAndWitnessOf, livingAmong } from '../inventory/cloud.js';
 import { Poll, pollOf } from '../inventory/settings.js';
+import { Account } from './account.js';
 import { Ec2 } from './ec2.js';
 import { readInstance } from './instance.js';
 
 const DEFAULT_NAME_FROM = ['tag:Name'];
 const DEFAULT_TIMEOUT = '30s';
+const SMALLEST_PAGE = 5;
 
 /** EC2 takes 200 filter values in a call. A scale-in's deaths arrive one by one, so the first waits for the rest. */
 const FINDS: BatchLimits = { size: 200, concurrency: 1, linger: 250, longestLinger: 2 * SECOND };
 
+const ADVICE: Advice = {
+  failing: "check `region`, and the AWS credentials in sexton's environment",
+  empty: "check `region`, and whose the AWS credentials in sexton's environment are",
+  nameless: 'set `nameFrom` to a tag that holds the host name, or to privateDnsName',
+};
+
 const schema = Section({
   region: Type.Optional(Type.String({ pattern: '^[a-z0-9-]+$', description: 'A region such as eu-west-1.' })),
+  account: Type.Optional(
+    Type.String({
+      pattern: '^\\d{12}$',
+      description: 'The 12-digit id of the account that the credentials must belong to. Put quotes round it.',
+    }),
+  ),
   endpoint: Type.Optional(BaseUrl({ description: "In place of the region's own." })),
   profile: Type.Optional(Type.String({ minLength: 1, description: "A profile in AWS's shared config." })),
   nameFrom: Type.Optional(
@@ -28,7 +42,11 @@ const schema = Section({
         pattern: '^(tag:.+|privateDnsName|instanceId)$',
         description: 'Use tag:KEY, privateDnsName or instanceId.',
       }),
-      { minItems: 1, default: DEFAULT_NAME_FROM },
+      {
+        minItems: 1,
+        default: DEFAULT_NAME_FROM,
+        description: 'The first of these that is a host name is used.',
+      },
     ),
   ),
   addresses: Addresses,
@@ -42,13 +60,30 @@ export type AwsSettings = Static<typeof schema>;
 function createAws(settings: AwsSettings, domain: string | undefined): System {
   const { nameFrom = DEFAULT_NAME_FROM, addresses = DEFAULT_ADDRESSES, timeout = DEFAULT_TIMEOUT } = settings;
   const ec2 = new Ec2({ ...settings, timeout: parseDuration(timeout) });
+  const account = new Account(settings);
 
   async function describe(filters?: Filter[]): Promise<Map<string | undefined, FoundMachine>> {
     const machines = new Map<string | undefined, FoundMachine>();
-    for await (const instance of ec2.instances(filters)) {
-      machines.set(instance.InstanceId, readInstance(instance, { nameFrom, addresses, domain }));
+    for await (const reservation of ec2.reservations(filters)) {
+      account.admit(reservation);
+      for (const instance of reservation.Instances ?? [])
+        machines.set(instance.InstanceId, readInstance(instance, { nameFrom, addresses, domain }));
     }
     return machines;
+  }
+
+  /** An empty reply does not say whose it is, so it takes one instance, in any state, to show the account. */
+  const showsAccount = shared(async () => {
+    for await (const reservation of ec2.reservations(undefined, SMALLEST_PAGE)) {
+      account.admit(reservation);
+      return true;
+    }
+    return false;
+  });
+
+  async function doubtAbout(id: string): Promise<string | undefined> {
+    if (!account.wouldHave(id)) return 'which may be elsewhere: set `account` and `region` if it cannot be';
+    return (await showsAccount()) ? undefined : 'or any other instance, so it may be the wrong account';
   }
 
   /** By filter, because among `InstanceIds` one that is unknown fails the call. */
@@ -62,18 +97,14 @@ function createAws(settings: AwsSettings, domain: string | undefined): System {
     lag: 5 * MINUTE,
     list: async () => livingAmong([...(await describe()).values()]),
     find: batched(findAll, FINDS),
+    doubtAbout,
   });
 
   return {
     poll: pollOf(settings),
     inventory,
     witness,
-    check: () =>
-      checkInventory(inventory, {
-        failing: "check `region`, and the AWS credentials in sexton's environment",
-        empty: 'check `region` and the account: an instance that is elsewhere passes for gone',
-        nameless: 'set `nameFrom` to a tag that holds the host name, or to privateDnsName',
-      }),
+    check: async () => [...(await checkInventory(inventory, ADVICE)), ...account.review()],
     close: () => ec2.close(),
   };
 }

@@ -1,12 +1,6 @@
 import type { Instance } from '@aws-sdk/client-ec2';
 import type { FoundMachine } from '../../contracts/inventory.js';
-import { chooseAddresses, firstHostName, type Reach } from '../inventory/cloud.js';
-
-export interface Reading {
-  nameFrom: string[];
-  addresses: Reach | 'all';
-  domain: string | undefined;
-}
+import { chooseAddresses, firstHostName, type Reach, type Reading } from '../inventory/cloud.js';
 
 export function readInstance(instance: Instance, { nameFrom, addresses, domain }: Reading): FoundMachine {
   const { InstanceId: instanceId, State, LaunchTime } = instance;

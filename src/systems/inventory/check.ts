@@ -1,6 +1,7 @@
 import type { Finding } from '../../contracts/finding.js';
 import type { Inventory } from '../../contracts/inventory.js';
 import { messageOf } from '../../model/errors.js';
+import { count } from '../../model/text.js';
 import { SetupError } from '../setup.js';
 
 /** What to change when the listing fails, has no machines, or has no names. */
@@ -16,7 +17,7 @@ export async function checkInventory(inventory: Inventory, advice: Advice): Prom
     if (machines.length === 0)
       return [{ level: 'warning', message: 'it sees no machines', fix: advice.empty }];
 
-    const message = `it sees ${machines.length} ${machines.length === 1 ? 'machine' : 'machines'}`;
+    const message = `it sees ${count(machines.length, 'machine')}`;
     const nameless = machines.filter(({ name }) => name === undefined).length;
     if (nameless === machines.length) {
       return [{ level: 'warning', message: `${message}, and none has a host name`, fix: advice.nameless }];

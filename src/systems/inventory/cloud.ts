@@ -3,9 +3,8 @@ import { shared } from '../../async/batch.js';
 import type { FoundMachine, Inventory, LivingMachine } from '../../contracts/inventory.js';
 import type { Subject, Testimony, Witness } from '../../contracts/witness.js';
 import { parseAddress } from '../../model/addresses.js';
-import { InputError } from '../../model/errors.js';
 import type { Machine } from '../../model/ledger/machine.js';
-import { parseHostName } from '../../model/names.js';
+import { hostNameOf } from '../../model/names.js';
 import { Roll } from './roll.js';
 
 export const DEFAULT_ADDRESSES = 'private';
@@ -19,6 +18,13 @@ export const Addresses = Type.Optional(
 
 export type Reach = 'private' | 'public';
 
+/** How to read a cloud's description of a machine. */
+export interface Reading {
+  nameFrom: string[];
+  addresses: Reach | 'all';
+  domain: string | undefined;
+}
+
 export function chooseAddresses(choice: Reach | 'all', own: Record<Reach, (string | undefined)[]>): string[] {
   const chosen = choice === 'all' ? [...own.private, ...own.public] : own[choice];
   return [...new Set(chosen.flatMap((address) => (address ? [parseAddress(address)] : [])))];
@@ -26,14 +32,9 @@ export function chooseAddresses(choice: Reach | 'all', own: Record<Reach, (strin
 
 /** A cloud's labels are free text, so one that is no host name is passed over. */
 export function firstHostName(candidates: unknown[], domain: string | undefined): string | undefined {
-  for (const candidate of candidates) {
-    try {
-      if (typeof candidate === 'string' && candidate !== '') return parseHostName(candidate, domain);
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-    }
-  }
-  return undefined;
+  return candidates
+    .map((label) => (typeof label === 'string' ? hostNameOf(label, domain) : undefined))
+    .find(Boolean);
 }
 
 export function livingAmong(machines: FoundMachine[]): LivingMachine[] {
@@ -48,6 +49,8 @@ export interface Cloud {
   lag: number;
   list: Inventory['list'];
   find: Inventory['find'];
+  /** Why its not knowing this id proves nothing, if it does not: the wrong account knows no machine at all. */
+  doubtAbout(id: string): Promise<string | undefined>;
 }
 
 export function inventoryAndWitnessOf(cloud: Cloud): { inventory: Inventory; witness: Witness } {
@@ -60,9 +63,11 @@ export function inventoryAndWitnessOf(cloud: Cloud): { inventory: Inventory; wit
     if (found) return { answer: 'present', reason: `${id} still exists` };
 
     const existedAt = machine.born ?? machine.retired;
-    return cloud.lag > 0 && existedAt !== null && askedAt - existedAt <= cloud.lag
-      ? { answer: 'unknown', reason: `it does not know ${id}, which may be too new` }
-      : { answer: 'absent', reason: `there is no ${id}` };
+    const mayBeTooNew = cloud.lag > 0 && existedAt !== null && askedAt - existedAt <= cloud.lag;
+    const doubt = mayBeTooNew ? 'which may be too new' : await cloud.doubtAbout(id);
+    return doubt === undefined
+      ? { answer: 'absent', reason: `there is no ${id}` }
+      : { answer: 'unknown', reason: `it does not know ${id}, ${doubt}` };
   }
 
   /** A name that is missing proves nothing: the machine may bear another there, or run elsewhere. */

@@ -15,18 +15,22 @@ const DEFAULT_TIMEOUT = '2m';
 /** gcloud and az print several kilobytes for each machine. */
 const LARGEST_OUTPUT = 256 * 2 ** 20;
 
-const Field = Type.String({ minLength: 1 });
+const Field = (description: string) => Type.String({ minLength: 1, description });
 
 const schema = Section({
-  command: ArgumentList(),
+  command: Type.With(ArgumentList(), {
+    description: 'A program and its arguments. It prints the machines as JSON.',
+  }),
   cwd: Type.Optional(Path({ default: '.', description: "Where it runs. By default, the config's folder." })),
   timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long it may run.' })),
   fields: Type.Optional(
     Section(
       {
-        name: Type.Optional(Field),
-        instanceId: Type.Optional(Field),
-        addresses: Type.Optional(Type.Array(Field)),
+        name: Type.Optional(Field('The path to the host name.')),
+        instanceId: Type.Optional(Field('The path to the instance id.')),
+        addresses: Type.Optional(
+          Type.Array(Field('A path to addresses.'), { description: 'The paths to the addresses.' }),
+        ),
       },
       { description: 'Dotted paths into each entry, in place of the usual keys.' },
     ),

@@ -7,19 +7,11 @@ import { isMapping } from '../../model/json.js';
 import { parseHostName } from '../../model/names.js';
 import { parseLine } from '../../model/text.js';
 import { parseTime } from '../../model/time.js';
-import { type Fields, fieldsOf } from './fields.js';
+import { type Fields, fieldsOf, isCloudId } from './fields.js';
 
 export interface Reading {
   domain?: string;
   fields?: Fields;
-}
-
-/** The ids of EC2, Google Cloud, Nova and Azure. */
-const CLOUD_ID =
-  /^(i-[0-9a-f]{8,17}|\d{10,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\/subscriptions\/.+)$/i;
-
-export function isCloudId(text: string): boolean {
-  return CLOUD_ID.test(text);
 }
 
 /** One row of a table or one JSON object. `fallbackName` is for an entry that has no name of its own. */

@@ -9,10 +9,11 @@ export interface Fields {
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
-// The usual keys and headers, as `plainKey` spells them. Where an entry has several, the earliest counts.
+// The usual keys and headers, as `plainKey` spells them. Where an entry has several, the earliest counts:
+// beside any other name, a node or a host is the hypervisor.
 const NAME_KEYS = words(`
-  fqdn hostname name host servername machinename computername nodename instancename vmname dnsname dnshostname
-  server machine computer node vm instance`);
+  fqdn hostname name servername machinename computername nodename instancename vmname dnsname dnshostname
+  vm instance machine computer server node host`);
 const ID_KEYS = words('instanceid resourceid id uuid vmid serverid machineid');
 const ADDRESS_KEYS = words(`
   addresses address ip ips ipaddr ipaddress ipaddresses ipv4 ipv4address ipv6 ipv6address ipv6addresses
@@ -23,6 +24,14 @@ const GCLOUD_ADDRESSES = ['networkInterfaces.networkIP', 'networkInterfaces.ipv6
 
 /** What exports put in an empty cell. */
 const BLANK = /^\s*(|[-–—]+|n\/a)\s*$/i;
+
+/** The ids of EC2, Google Cloud, Nova and Azure. */
+const CLOUD_ID =
+  /^(i-[0-9a-f]{8,17}|\d{10,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\/subscriptions\/.+)$/i;
+
+export function isCloudId(text: string): boolean {
+  return CLOUD_ID.test(text);
+}
 
 export function plainKey(key: string): string {
   return key.toLowerCase().replace(/[^a-z0-9]/g, '');
@@ -46,8 +55,8 @@ export interface Values {
 export function fieldsOf(entry: Record<string, unknown>, fields: Fields = {}): Values {
   const filled = Object.entries(entry).filter(([, value]) => isFilled(value));
   const usual = new Map(filled.map(([key, value]) => [plainKey(key), value]));
-  // Taken for an instance id, a row number would make a living machine pass for another.
-  if (/^\d{1,9}$/.test(String(usual.get('id')))) usual.delete('id');
+  // Taken for an instance id, a row number or an asset tag would make a living machine pass for another.
+  if (!isCloudId(String(usual.get('id')).trim())) usual.delete('id');
 
   const under = (keys: string[]) => keys.filter((key) => usual.has(key)).map((key) => usual.get(key));
   const at = (paths: string[]) => paths.flatMap((path) => valuesAt(entry, path.split('.')));

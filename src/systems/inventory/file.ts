@@ -3,7 +3,7 @@ import { withDeadline } from '../../async/deadline.js';
 import type { LivingMachine } from '../../contracts/inventory.js';
 import { Path, Section } from '../../contracts/settings.js';
 import type { SystemType } from '../../contracts/system.js';
-import { InputError } from '../../model/errors.js';
+import { InputError, LimitError } from '../../model/errors.js';
 import { decodeText, inField } from '../../model/text.js';
 import { SECOND } from '../../model/time.js';
 import { readJson } from './json.js';
@@ -13,6 +13,7 @@ import { readTable } from './table.js';
 
 /** For a network mount that hangs. */
 const TIMEOUT = 30 * SECOND;
+const LARGEST_MEGABYTES = 256;
 
 const schema = Section({
   path: Path({ description: 'The living machines, as JSON, CSV, TSV or a list of names.' }),
@@ -33,6 +34,8 @@ async function readWhole(path: string): Promise<Buffer> {
   try {
     const before = await handle.stat();
     if (!before.isFile()) throw new InputError(`${path} is not a file`);
+    if (before.size > LARGEST_MEGABYTES * 2 ** 20)
+      throw new LimitError(`${path} is larger than the limit of ${LARGEST_MEGABYTES} MB`);
     const bytes = await handle.readFile();
     const after = await handle.stat();
     if (after.mtimeMs !== before.mtimeMs || after.size !== before.size) {

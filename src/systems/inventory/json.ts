@@ -2,7 +2,8 @@ import type { LivingMachine } from '../../contracts/inventory.js';
 import { InputError, quote } from '../../model/errors.js';
 import { isMapping, tryJson } from '../../model/json.js';
 import { inField } from '../../model/text.js';
-import { isCloudId, type Reading, readEntry, readWord } from './entry.js';
+import { type Reading, readEntry, readWord } from './entry.js';
+import { isCloudId } from './fields.js';
 
 /** A list of machines, or a map of them by name. */
 export function readJson(text: string, reading: Reading): LivingMachine[] {

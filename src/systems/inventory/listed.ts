@@ -1,9 +1,11 @@
+import ipaddr from 'ipaddr.js';
 import { shared } from '../../async/batch.js';
 import type { Inventory, LivingMachine } from '../../contracts/inventory.js';
 import type { System } from '../../contracts/system.js';
 import type { Subject, Testimony } from '../../contracts/witness.js';
+import { shareAny } from '../../model/addresses.js';
 import { areComparableIds } from '../../model/ids.js';
-import { allAddressesOf, areForeign, type Machine } from '../../model/ledger/machine.js';
+import { allAddressesOf, type Machine } from '../../model/ledger/machine.js';
 import { type Advice, checkInventory } from './check.js';
 import { Roll } from './roll.js';
 
@@ -31,25 +33,32 @@ export function listedSystem(
 }
 
 function testimonyOf(roll: Roll, { name, machine }: Subject): Testimony {
-  const [first] = roll.machines;
-  if (!first) return { answer: 'unknown', reason: 'its list is empty' };
+  if (roll.machines.length === 0) return { answer: 'unknown', reason: 'its list is empty' };
 
   const listedId = machine.instanceIds.find((id) => roll.withId(id));
   if (listedId !== undefined) return { answer: 'present', reason: `${listedId} is in its list` };
-  if (!roll.hasNames && !hasComparableId(first, machine)) {
-    return { answer: 'unknown', reason: `its list holds only ids, and ${name} has none of that kind` };
-  }
-
   const namesakes = roll.named(name);
-  if (namesakes.length === 0) return { answer: 'absent', reason: `${name} is not in its list` };
-  return namesakes.every((entry) => isAnother(entry, machine))
-    ? { answer: 'absent', reason: `the ${name} in its list is another machine` }
-    : { answer: 'present', reason: `${name} is in its list` };
+  if (!namesakes.every((entry) => isAnother(entry, machine)))
+    return { answer: 'present', reason: `${name} is in its list` };
+
+  if (!roll.nameless.every((entry) => hasComparableId(entry, machine)))
+    return { answer: 'unknown', reason: `its list has ids with no name, and ${name} has no id of that kind` };
+  return namesakes.length === 0
+    ? { answer: 'absent', reason: `${name} is not in its list` }
+    : { answer: 'absent', reason: `the ${name} in its list is another machine` };
 }
 
 /** For an entry that has none of the machine's ids. */
 function isAnother(entry: LivingMachine, machine: Machine): boolean {
-  return hasComparableId(entry, machine) || areForeign(entry, { addresses: allAddressesOf(machine) });
+  const addresses = allAddressesOf(machine);
+  // One machine may be listed by its private address and announced by its public one, or by another family's.
+  const areComparable = shareAny(entry.addresses.map(kindOf), addresses.map(kindOf));
+  return hasComparableId(entry, machine) || (areComparable && !shareAny(entry.addresses, addresses));
+}
+
+function kindOf(address: string): string {
+  const parsed = ipaddr.parse(address);
+  return `${parsed.kind()} ${parsed.range()}`;
 }
 
 function hasComparableId({ instanceId }: LivingMachine, machine: Machine): boolean {

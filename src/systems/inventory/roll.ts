@@ -2,6 +2,7 @@ import type { LivingMachine } from '../../contracts/inventory.js';
 
 /** One whole listing, indexed, so that a burst of questions costs one pass over it. */
 export class Roll {
+  readonly nameless: LivingMachine[] = [];
   readonly #byId = new Map<string, LivingMachine>();
   readonly #byName = new Map<string, LivingMachine[]>();
 
@@ -9,15 +10,10 @@ export class Roll {
     for (const machine of machines) {
       const { name, instanceId } = machine;
       if (instanceId !== undefined) this.#byId.set(instanceId.toLowerCase(), machine);
-      if (name === undefined) continue;
-      const namesakes = this.#byName.get(name);
-      if (namesakes) namesakes.push(machine);
+      if (name === undefined) this.nameless.push(machine);
+      else if (this.#byName.has(name)) this.#byName.get(name)?.push(machine);
       else this.#byName.set(name, [machine]);
     }
-  }
-
-  get hasNames(): boolean {
-    return this.#byName.size > 0;
   }
 
   /** In any case, since tools disagree on that of UUIDs and of Azure's paths. */

@@ -1,0 +1,59 @@
+import { isIP } from 'node:net';
+import { quote } from '../../model/errors.js';
+import { valueAt } from '../../model/json.js';
+import { isWithin } from '../../model/names.js';
+import { SetupError } from '../setup.js';
+
+export interface Choice {
+  /** Keystone's. */
+  url: string;
+  interface: string;
+  region?: string;
+}
+
+export function listAt(tree: unknown, ...keys: string[]): unknown[] {
+  const value = valueAt(tree, keys);
+  return Array.isArray(value) ? value : [];
+}
+
+/** Nova's URL in a token's catalog. The token goes there, so it must be no less safe a place than Keystone. */
+export function computeUrlIn(catalog: unknown[], { url, interface: wanted, region }: Choice): string {
+  const endpoints = catalog
+    .filter((service) => valueAt(service, ['type']) === 'compute')
+    .flatMap((service) => listAt(service, 'endpoints'))
+    .filter((endpoint) => valueAt(endpoint, ['interface']) === wanted);
+  const chosen = endpoints.filter((endpoint) => region === undefined || regionOf(endpoint) === region);
+  const [only, ...others] = new Set(chosen.map((endpoint) => String(valueAt(endpoint, ['url']))));
+
+  if (only === undefined || others.length > 0) {
+    const regions = endpoints.map((endpoint) => quote(regionOf(endpoint))).join(', ');
+    throw new SetupError(
+      `the catalog has ${only ? 'several' : 'no'} ${wanted} compute endpoints${region ? ` in ${quote(region)}` : ''}`,
+      regions
+        ? `set \`region\` to one of ${regions}, or set \`computeUrl\``
+        : 'set `interface` or `computeUrl`',
+    );
+  }
+  const flaw = flawIn(only, new URL(url));
+  if (flaw) throw new SetupError(`the catalog's compute endpoint ${flaw}`, "set `computeUrl` to Nova's URL");
+  return only;
+}
+
+function regionOf(endpoint: unknown): unknown {
+  return valueAt(endpoint, ['region_id']) ?? valueAt(endpoint, ['region']);
+}
+
+function flawIn(text: string, keystone: URL): string | undefined {
+  if (!URL.canParse(text)) return 'is not a URL';
+  const { protocol, hostname, username, password, search, hash } = new URL(text);
+  if (username || password || search || hash) return 'holds credentials, a query or a fragment';
+  if (protocol !== 'https:' && protocol !== keystone.protocol) return `${quote(text)} is not HTTPS`;
+  return isBeside(hostname, keystone.hostname) ? undefined : `${quote(text)} is outside Keystone's domain`;
+}
+
+/** Beside auth.cloud.example are that host itself, and all under cloud.example. */
+function isBeside(host: string, keystone: string): boolean {
+  if (isIP(keystone)) return host === keystone;
+  const parent = keystone.split('.').slice(1).join('.');
+  return isWithin(host, parent.includes('.') ? parent : keystone);
+}
