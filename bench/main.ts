@@ -9,6 +9,7 @@ import type { Contest, Figure, Measurement } from './contest.js';
 import { intake } from './intake.js';
 import { salt, saltRestart } from './salt.js';
 import { signedIntake } from './signed-intake.js';
+import { sweep } from './sweep.js';
 
 // npm run bench [-- NAME...]. sexton and its peer take turns in one run, so a ratio compares like with like.
 
@@ -20,6 +21,7 @@ const BENCHMARKS: (Contest | Measurement)[] = [
   chefPoll,
   chefCollector,
   chefReport,
+  sweep,
 ];
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 

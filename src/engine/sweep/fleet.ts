@@ -19,7 +19,7 @@ export class Fleet {
   ) {
     for (const machine of machines) {
       const { name, instanceId, addresses } = machine;
-      if (name !== undefined) this.byName.set(name, [...(this.byName.get(name) ?? []), machine]);
+      if (name !== undefined) this.byName.set(name, this.byName.get(name)?.concat(machine) ?? [machine]);
       if (instanceId !== undefined) this.byId.set(instanceId.toLowerCase(), machine);
       for (const address of addresses) this.byAddress.set(address, machine);
     }
