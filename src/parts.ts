@@ -1,11 +1,14 @@
 import type { Logger } from 'pino';
+import { Registry } from 'prom-client';
 import { handlerTypes } from '../handlers/index.js';
 import type { Catalog, Config } from './config/load.js';
 import type { Surroundings } from './contracts/settings.js';
+import type { Shelf } from './contracts/shelf.js';
 import type { System } from './contracts/system.js';
 import type { RunningHandler } from './engine/handlers.js';
 import type { ConfiguredSource } from './http/backend.js';
-import { parseDuration } from './model/time.js';
+import { parseProtection } from './model/protection.js';
+import { type Clock, parseDuration } from './model/time.js';
 import { generic } from './sources/generic/index.js';
 import { sourceTypes } from './sources/index.js';
 import { systemTypes } from './systems/index.js';
@@ -21,13 +24,41 @@ export interface Parts {
   close(): Promise<unknown>;
 }
 
-export function createParts(config: Config, log: Logger, exclusively: Surroundings['exclusively']): Parts {
+/** What a running service lends its parts. */
+export interface Facilities {
+  shelf<Value>(name: string): Shelf<Value>;
+  isPaused(): Promise<boolean>;
+  metrics: Registry;
+  now: Clock;
+}
+
+/** For commands that create the parts only to look at them. */
+function withoutService(): Facilities {
+  const refuse = (): Promise<never> => Promise.reject(new Error('only a running service has a store'));
+  return {
+    shelf: () => ({ get: refuse, change: refuse, since: refuse }),
+    isPaused: refuse,
+    metrics: new Registry(),
+    now: Date.now,
+  };
+}
+
+export function createParts(
+  config: Config,
+  log: Logger,
+  exclusively: Surroundings['exclusively'],
+  { shelf, isPaused, metrics, now }: Facilities = withoutService(),
+): Parts {
   const around = (role: string, name: string): Surroundings => ({
     name,
     domain: config.domain,
     log: log.child({ [role]: name }),
     exclusively: (lock, work) => exclusively(`${role} ${name} ${lock}`, work),
+    shelf: () => shelf(`${role}:${name}`),
+    metrics,
+    now,
   });
+  const protection = parseProtection(config.protect, config.domain);
 
   const systems = new Map(
     config.systems.map(({ name, kind, settings }) => [name, kind.create(settings, around('system', name))]),
@@ -36,15 +67,16 @@ export function createParts(config: Config, log: Logger, exclusively: Surroundin
   const handlers = config.handlers.map(({ name, kind, settings }): RunningHandler => {
     const system = systems.get(settings.system);
     if (!system) throw new Error(`the system of the handler ${name} was not created`);
+    const dryRun = config.dryRun || settings.dryRun;
     return {
       name,
-      handler: kind.create(settings, system, around('handler', name)),
+      handler: kind.create(settings, system, around('handler', name), { dryRun, protection, isPaused }),
       system: settings.system,
       systemHoldsKeys: config.systems.some((entry) => entry.name === settings.system && entry.kind.holdsKeys),
       actsOnBirths: kind.actsOnBirths,
       actsOnDrops: kind.actsOnDrops,
       findsStale: kind.findsStale ?? false,
-      dryRun: config.dryRun || settings.dryRun,
+      dryRun,
       after: settings.after,
       followers: config.handlers
         .filter((other) => other.settings.after.includes(name))

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { Registry } from 'prom-client';
 import { parseListen } from './config/listen.js';
 import type { Config } from './config/load.js';
 import { inventoriesIn } from './contracts/system.js';
@@ -79,7 +80,13 @@ async function assemble(
   const store = await Store.open({ address, allowEviction, backlogLimit, leaders }, now, log);
   onStop(() => store.close());
 
-  const parts = createParts(config, log, (lock, work) => store.locks.holding(lock, work));
+  const metrics = new Registry();
+  const parts = createParts(config, log, (lock, work) => store.locks.holding(lock, work), {
+    shelf: (name) => store.shelf(name),
+    isPaused: () => store.controls.isPaused(),
+    metrics,
+    now,
+  });
   onStop(() => parts.close());
   const { systems, handlers, sources, defaultSource } = parts;
   const { domain, adminToken } = config;
@@ -121,6 +128,7 @@ async function assemble(
   const health = {
     stalledHandlers: () => workforce?.stalled ?? [],
     assertReady: () => inTime(store.assertWritable()),
+    metrics,
   };
   const app = createApp(role === 'worker' ? undefined : backend, health, log);
   const server = await listen(app, parseListen(config.listen));

@@ -1,6 +1,7 @@
 import type { Static, TObject } from 'typebox';
 import type { Identity } from '../model/identities.js';
 import type { Machine } from '../model/ledger/machine.js';
+import type { Protection } from '../model/protection.js';
 import type { JournalledChange, Note } from '../model/results.js';
 import type { Duty } from '../model/tasks.js';
 import type { Finding } from './finding.js';
@@ -123,6 +124,13 @@ export interface Handler<C extends Change = Change> {
   check?(): Promise<Finding[]>;
 }
 
+/** The engine guards what `plan` proposes. A handler that also writes at other times must heed these itself. */
+export interface Guards {
+  dryRun: boolean;
+  protection: Protection;
+  isPaused(): Promise<boolean>;
+}
+
 export interface HandlerType<Schema extends TObject = TObject, S extends System = System> {
   type: string;
   /** Its settings, apart from those that every handler has. */
@@ -138,5 +146,5 @@ export interface HandlerType<Schema extends TObject = TObject, S extends System 
   after?: string[];
   /** How many hosts it works on at once, in each process. */
   concurrency: number;
-  create(settings: Static<Schema>, system: S, surroundings: Surroundings): Handler;
+  create(settings: Static<Schema>, system: S, surroundings: Surroundings, guards: Guards): Handler;
 }

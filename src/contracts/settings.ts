@@ -1,8 +1,10 @@
 import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
 import Type, { type TObject, type TProperties, type TSchemaOptions, type TString } from 'typebox';
 import { parseEndpoint, parseNetwork } from '../model/addresses.js';
 import { parseHostName } from '../model/names.js';
-import { DAY, formatDuration, parseDuration } from '../model/time.js';
+import { type Clock, DAY, formatDuration, parseDuration } from '../model/time.js';
+import type { Shelf } from './shelf.js';
 
 /** What every source, system and handler is given beside its own settings. */
 export interface Surroundings {
@@ -12,6 +14,10 @@ export interface Surroundings {
   log: Logger;
   /** Runs `work` while no other call with this `lock` runs, in any sexton process. Callers wait their turn. */
   exclusively<T>(lock: string, work: () => Promise<T>): Promise<T>;
+  shelf<Value>(): Shelf<Value>;
+  /** What `/metrics` serves. All parts share it, and no label may hold a host's name. */
+  metrics: Registry;
+  now: Clock;
 }
 
 /** A mapping in which an unknown key is an error. */

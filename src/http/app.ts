@@ -1,6 +1,7 @@
 import type { RequestListener } from 'node:http';
 import express, { type ErrorRequestHandler, type Express } from 'express';
 import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
 import { api } from './api.js';
 import type { Backend } from './backend.js';
 import { answerError, NotFoundError, sendJson } from './errors.js';
@@ -11,6 +12,7 @@ export interface Health {
   stalledHandlers(): string[];
   /** Throws unless events can be stored. */
   assertReady(): Promise<void>;
+  metrics: Registry;
 }
 
 /** Without a backend it answers for its health alone, as a process that only works should. */
@@ -41,6 +43,11 @@ function createRoutes(backend: Backend | undefined, health: Health, log: Logger)
   app.get('/readyz', async (_request, response) => {
     await health.assertReady();
     sendJson(response, 200, { status: 'ok' });
+  });
+
+  app.get('/metrics', async (_request, response) => {
+    const text = await health.metrics.metrics();
+    response.writeHead(200, { 'Content-Type': health.metrics.contentType }).end(text);
   });
 
   app.use((request) => {

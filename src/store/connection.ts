@@ -32,6 +32,7 @@ const SCRIPTS = [
   'tidy',
   'lock',
   'turn',
+  'shelve',
 ] as const;
 
 export type ScriptName = (typeof SCRIPTS)[number];

@@ -64,6 +64,10 @@ export class Controls {
     };
   }
 
+  async isPaused(): Promise<boolean> {
+    return (await this.connection.use((redis) => redis.hexists(keys.control, 'paused'))) === 1;
+  }
+
   async arePending(events: string[]): Promise<boolean[]> {
     const hosts = await this.connection.use((redis) => redis.hmget(keys.status('pending'), ...events));
     return hosts.map((list) => list !== null);

@@ -21,6 +21,8 @@ export const keys = {
   roster: (system: string): string => `${PREFIX}roster:${system}`,
   added: (system: string): string => `${PREFIX}added:${system}`,
   listing: (source: string): string => `${PREFIX}listing:${source}`,
+  shelf: (part: string): string => `${PREFIX}shelf:${part}`,
+  shelved: (part: string): string => `${PREFIX}shelved:${part}`,
   journal: (host: string): string => `${PREFIX}journal:${host}`,
   due: (handler: string): string => `${PREFIX}due:${handler}`,
 };

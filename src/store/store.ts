@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Shelf } from '../contracts/shelf.js';
 import type { Clock } from '../model/time.js';
 import { Archive } from './archive.js';
 import { Connection, UnfitStoreError } from './connection.js';
@@ -9,6 +10,7 @@ import { admitRedis, type Tolerance } from './inspection.js';
 import { FORMAT_VERSION, keys } from './keys.js';
 import { Listings } from './listings.js';
 import { Locks } from './locks.js';
+import { RedisShelf } from './shelf.js';
 import { Sweeps } from './sweeps.js';
 
 export interface StoreOptions extends Tolerance, IntakeRules {
@@ -55,6 +57,10 @@ export class Store {
 
   get address(): string {
     return this.connection.address;
+  }
+
+  shelf<Value>(name: string): Shelf<Value> {
+    return new RedisShelf(this.connection, name);
   }
 
   /** A write, since a replica, or a Redis that is out of memory or disk, still answers PING. */

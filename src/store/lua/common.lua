@@ -28,6 +28,8 @@
 --   listing:SOURCE           hash   the machines that its system listed last
 --   echo:SYSTEM:SPELLING     string how many reports of sexton's own removals are still to come
 --   lock:NAME                string the token of its holder, for as long as its lease
+--   shelf:PART               hash   what a handler, source or system keeps for itself, like pins
+--   shelved:PART             stream the keys of that shelf's latest changes
 --   last-sweep               string how the latest sweep ended
 --   suspects                 string what the latest scheduled sweep would remove, and since when
 --   history                  list   operators' actions on the whole service

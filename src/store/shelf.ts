@@ -1,0 +1,74 @@
+import type { Shelf, ShelfNews } from '../contracts/shelf.js';
+import type { Connection } from './connection.js';
+import { keys } from './keys.js';
+
+/** A reader that is further behind than this reads the whole shelf again. */
+const CHANGES_REMEMBERED = 1000;
+
+/** The version of a shelf that has never changed. */
+const UNTOUCHED = '0-0';
+
+/** A hash of entries, and a short stream of the keys that changed. A version is an id in that stream. */
+export class RedisShelf<Value> implements Shelf<Value> {
+  constructor(
+    private readonly connection: Connection,
+    private readonly name: string,
+  ) {}
+
+  async get(key: string): Promise<Value | undefined> {
+    return this.decode(await this.read(key));
+  }
+
+  async change(key: string, edit: (old: Value | undefined) => Value | undefined): Promise<Value | undefined> {
+    for (;;) {
+      const old = await this.read(key);
+      const value = edit(this.decode(old));
+      const json = value === undefined ? undefined : JSON.stringify(value);
+      if (json === old) return value;
+
+      const input = { shelf: this.name, key, old, new: json, remembered: CHANGES_REMEMBERED };
+      if ((await this.connection.run<number>('shelve', input)) === 1) return value;
+    }
+  }
+
+  async since(version: string | undefined): Promise<ShelfNews<Value>> {
+    if (version === undefined) return this.whole();
+    const log = await this.connection.use((redis) => redis.xrange(keys.shelved(this.name), version, '+'));
+    // The stream starts with the version itself, unless that has been trimmed away or Redis has lost it.
+    if ((log[0]?.[0] ?? UNTOUCHED) !== version) return this.whole();
+
+    const changed = [...new Set(log.slice(1).map(([, [, key = '']]) => key))];
+    const values =
+      changed.length > 0 ? await this.connection.use((redis) => redis.hmget(this.hash, ...changed)) : [];
+    return {
+      version: log.at(-1)?.[0] ?? version,
+      isWhole: false,
+      entries: new Map(changed.map((key, index) => [key, this.decode(values[index] ?? undefined)])),
+    };
+  }
+
+  /** The version is read first, so that what changes during the scan is news next time. */
+  private async whole(): Promise<ShelfNews<Value>> {
+    const [last] = await this.connection.use((redis) =>
+      redis.xrevrange(keys.shelved(this.name), '+', '-', 'COUNT', 1),
+    );
+    const entries = await this.connection.scanHash(this.hash);
+    return {
+      version: last?.[0] ?? UNTOUCHED,
+      isWhole: true,
+      entries: new Map(entries.map(([key, json]) => [key, this.decode(json)])),
+    };
+  }
+
+  private get hash(): string {
+    return keys.shelf(this.name);
+  }
+
+  private async read(key: string): Promise<string | undefined> {
+    return (await this.connection.use((redis) => redis.hget(this.hash, key))) ?? undefined;
+  }
+
+  private decode(json: string | undefined): Value | undefined {
+    return json === undefined ? undefined : (JSON.parse(json) as Value);
+  }
+}
