@@ -111,6 +111,7 @@ async function assemble(
   });
   const backend: Backend = {
     systems,
+    pins: new Map(handlers.flatMap(({ name, handler: { pins } }) => (pins ? [[name, pins] as const] : []))),
     sources,
     defaultSource,
     domain,

@@ -7,11 +7,13 @@ import { emit } from './emit.js';
 import { reportFailure } from './exit.js';
 import { held } from './held.js';
 import { init } from './init.js';
+import { meta } from './meta.js';
 import { pause, resume } from './pause.js';
 import { refreshPillar } from './refresh-pillar.js';
 import { restore } from './restore.js';
 import { retire } from './retire.js';
 import { serve } from './serve.js';
+import { service } from './service.js';
 import { show } from './show.js';
 import { status } from './status.js';
 import { sweep } from './sweep.js';
@@ -54,6 +56,8 @@ for (const declare of [
   sweep,
   restore,
   refreshPillar,
+  meta,
+  service,
 ]) {
   declare(program);
 }

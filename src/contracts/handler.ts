@@ -5,6 +5,7 @@ import type { Protection } from '../model/protection.js';
 import type { JournalledChange, Note } from '../model/results.js';
 import type { Duty } from '../model/tasks.js';
 import type { Finding } from './finding.js';
+import type { Pins } from './pins.js';
 import type { Surroundings } from './settings.js';
 import type { System } from './system.js';
 
@@ -120,6 +121,7 @@ export interface Handler<C extends Change = Change> {
   /** For a handler that acts on births: which of a living machine's addresses its entry should have. */
   expects?(name: string, addresses: string[]): string[];
   restore?: Restorer;
+  pins?: Pins;
   /** Has it the rights that it needs, beyond what its system checks? */
   check?(): Promise<Finding[]>;
 }

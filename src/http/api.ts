@@ -3,6 +3,7 @@ import { bearerCheck } from '../contracts/bearer.js';
 import { UnauthorizedError } from '../contracts/source.js';
 import { actionRoutes } from './action-routes.js';
 import type { Backend } from './backend.js';
+import { pinRoutes } from './pin-routes.js';
 import { refreshRoutes } from './refresh-routes.js';
 import { reportRoutes } from './report-routes.js';
 import { sweepRoutes } from './sweep-routes.js';
@@ -22,5 +23,6 @@ export function api(backend: Backend): Router {
     .use(({ headers: { authorization } }, _response, next) => {
       next(isAdmin(authorization) ? undefined : new UnauthorizedError(refusal(authorization)));
     })
-    .use(reportRoutes(backend), actionRoutes(backend), refreshRoutes(backend), sweepRoutes(backend));
+    .use(reportRoutes(backend), actionRoutes(backend), refreshRoutes(backend), sweepRoutes(backend))
+    .use(pinRoutes(backend));
 }

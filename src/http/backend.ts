@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Request } from 'express';
+import type { Pins } from '../contracts/pins.js';
 import type { Source } from '../contracts/source.js';
 import type { System } from '../contracts/system.js';
 import type { Intake, Origin } from '../engine/intake.js';
@@ -22,6 +23,8 @@ export interface Backend {
   adminToken: string | undefined;
   sources: Map<string, ConfiguredSource>;
   systems: Map<string, System>;
+  /** By the name of the handler that keeps them. */
+  pins: Map<string, Pins>;
   /** How an operator's own events are read, where they name no source. */
   defaultSource: ConfiguredSource;
   intake: Intake;

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
+import { NoSuchNodeError, UnboundError } from '../contracts/pins.js';
 import { UnauthorizedError, UnverifiableError } from '../contracts/source.js';
 import { SweepError } from '../engine/sweep/fleet.js';
 import { InputError, LimitError, messageOf } from '../model/errors.js';
@@ -24,11 +25,16 @@ function refusalFor(error: unknown): Refusal | undefined {
   // express throws a URIError for a path that is not valid percent-encoding.
   if (error instanceof InputError || error instanceof URIError) return { status: 400, code: 'bad_request' };
   if (error instanceof SweepError) return { status: 409, code: 'sweep_stopped' };
-  if (error instanceof NotFoundError) return { status: 404, code: 'not_found' };
+  if (error instanceof NotFoundError || error instanceof NoSuchNodeError)
+    return { status: 404, code: 'not_found' };
   if (error instanceof UnauthorizedError) {
     return { status: 401, code: 'unauthorized', headers: { 'WWW-Authenticate': error.challenge } };
   }
-  if (error instanceof StoreUnavailableError || error instanceof UnverifiableError) {
+  if (
+    error instanceof StoreUnavailableError ||
+    error instanceof UnverifiableError ||
+    error instanceof UnboundError
+  ) {
     return { status: 503, code: 'unavailable', headers: { 'Retry-After': '5' } };
   }
   return undefined;
