@@ -61,7 +61,8 @@ export async function startMoto(): Promise<Moto> {
   const PATH = [resolve('.tools/moto/bin'), process.env.PATH].join(delimiter);
   const child = spawn('moto_server', ['-H', '127.0.0.1', '-p', String(port)], {
     stdio: 'ignore',
-    env: { ...process.env, ...ENV, PATH, MOTO_EC2_LOAD_DEFAULT_AMIS: 'false' },
+    // Python's client takes even an empty AWS_PROFILE for the name of one.
+    env: { ...process.env, ...ENV, AWS_PROFILE: undefined, PATH, MOTO_EC2_LOAD_DEFAULT_AMIS: 'false' },
   });
   const kill = () => child.kill('SIGKILL');
   const isRunning = () => child.exitCode === null && child.signalCode === null;

@@ -78,6 +78,6 @@ function valuesAt(tree: unknown, keys: string[]): unknown[] {
   return isMapping(tree) && Object.hasOwn(tree, key) ? valuesAt(tree[key], rest) : [];
 }
 
-function isFilled(value: unknown): boolean {
+export function isFilled(value: unknown): boolean {
   return typeof value === 'string' ? !BLANK.test(value) : value !== null && value !== undefined;
 }

@@ -3,7 +3,7 @@ import type { LivingMachine } from '../../contracts/inventory.js';
 import { InputError, quote } from '../../model/errors.js';
 import { inField } from '../../model/text.js';
 import { type Reading, readEntry, readWord } from './entry.js';
-import { plainKey, roleOf } from './fields.js';
+import { isFilled, plainKey, roleOf } from './fields.js';
 
 const DELIMITERS = [',', ';', '\t'];
 const LOWEST_HEADER = 20;
@@ -39,6 +39,8 @@ function readPlainList(lines: string[], reading: Reading): LivingMachine[] {
     const word = line
       .replace(/(^|\s)#.*/, '')
       .trim()
+      // A spreadsheet pads a row with empty cells.
+      .replace(/(?<![,;\s])[,;\s]+$/, '')
       .replace(/^"(.*)"$/, '$1');
     if (word === '') return [];
     return inField(`line ${index + 1}`, () => {
@@ -73,8 +75,15 @@ function readRow(cells: string[], { columns }: Header, reading: Reading): Living
   if (cells.length < columns.length || cells.slice(columns.length).some(Boolean)) {
     throw new InputError(`the header has ${columns.length} cells, and this row has ${cells.length}`);
   }
-  const filled = columns.map((column, index) => [column, cells[index]]).filter(([, cell]) => cell);
-  return readEntry(Object.fromEntries(filled), reading);
+  const entry = new Map<string, string>();
+  for (const [index, column] of columns.entries()) {
+    const [key, cell] = [plainKey(column), cells[index]];
+    if (!isFilled(cell)) continue;
+    // Of columns with one header, all addresses count, and otherwise the first.
+    if (!entry.has(key)) entry.set(key, `${cell}`);
+    else if (roleOf(key) === 'addresses') entry.set(key, `${entry.get(key)} ${cell}`);
+  }
+  return readEntry(Object.fromEntries(entry), reading);
 }
 
 /** The line that names the most known columns, since a title may hold one of those words too. */

@@ -1,0 +1,186 @@
+import { randomInt, randomUUID } from 'node:crypto';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { type Moto, startMoto } from '../../scripts/lab/moto.js';
+import { chunksOf } from '../../src/model/lists.js';
+import { MINUTE } from '../../src/model/time.js';
+import { DOMAIN, OPS_TOKEN } from '../support/config.js';
+import { startSexton } from '../support/sexton.js';
+import { at, B, created, recordsOf, startSystems, WEB1 } from '../support/world.js';
+
+let moto: Moto;
+beforeAll(async () => {
+  moto = await startMoto();
+});
+afterAll(() => moto?.close());
+
+function useNewAccount() {
+  const account = String(randomInt(1e11, 1e12));
+  moto.useAccount(account);
+  return account;
+}
+
+const stateChange = (state: string, { instanceId }, time = new Date().toISOString()) => ({
+  id: randomUUID(),
+  'detail-type': 'EC2 Instance State-change Notification',
+  source: 'aws.ec2',
+  time,
+  detail: { 'instance-id': instanceId, state },
+});
+
+/** An empty account in moto, and a real BIND. */
+async function startAwsWorld() {
+  const account = useNewAccount();
+  const world = await startSystems({ zones: { '10.in-addr.arpa': [] } });
+  const { systems, handlers } = world.settings();
+
+  async function start(ec2: { poll?: string } = {}, rest = {}) {
+    const hooks = {
+      aws: { type: 'aws', token: OPS_TOKEN, confirmWith: 'ec2' },
+      other: { type: 'generic', token: OPS_TOKEN },
+    };
+    const sexton = await startSexton({
+      systems: { bind: systems.bind, ec2: { ...moto.settings, ...ec2 } },
+      sources: ec2.poll ? {} : hooks,
+      handlers: { dns: handlers.dns },
+      ...rest,
+    });
+    const machines = async (name = 'web1') =>
+      (await sexton.request('GET', `/api/v1/hosts/${name}`)).body.machines;
+    return {
+      ...sexton,
+      machines,
+      untilKnown: (name = 'web1') => expect.poll(() => machines(name)).toMatchObject([{ retired: null }]),
+      untilLogged: (text: string) => expect.poll(() => sexton.logs.join()).toContain(text),
+      tell: (state: string, instance) => sexton.settle(stateChange(state, instance), 'aws'),
+    };
+  }
+
+  const launch = async (name = 'web1') => (await moto.launch({ name }))[0];
+  /** An instance that was there before sexton, with its records. */
+  async function existing(name = 'web1') {
+    const instance = await launch(name);
+    await world.plant(...recordsOf(`${name}.${DOMAIN}`, instance.address));
+    return instance;
+  }
+  return { ...world, account, start, launch, existing };
+}
+
+describe("with EventBridge's events", () => {
+  it('scenario 30: gives two instances of one name their records, and takes each away by its id alone', async () => {
+    const { start, launch, records } = await startAwsWorld();
+    const sexton = await start();
+    const [first, second] = [await launch(), await launch()];
+    await Promise.all([sexton.tell('running', first), sexton.tell('running', second)]);
+    await expect.poll(records).toEqual(recordsOf(WEB1, first.address, second.address));
+
+    await moto.terminate([first.instanceId]);
+    expect(await sexton.tell('terminated', first)).toMatchObject({ status: 'done', name: WEB1 });
+    expect(await records()).toEqual(recordsOf(WEB1, second.address));
+
+    await moto.terminate([second.instanceId]);
+    expect([(await sexton.tell('terminated', second)).status, await records()]).toEqual(['done', []]);
+  });
+
+  it('scenario 12: learns an existing instance at start, and takes only its address from a name that has moved', async () => {
+    const { start, existing, records } = await startAwsWorld();
+    const old = await existing();
+    const sexton = await start();
+    await expect
+      .poll(sexton.machines)
+      .toMatchObject([{ instanceIds: [old.instanceId], addresses: [old.address] }]);
+    await sexton.settle(created(B), 'other');
+
+    await moto.terminate([old.instanceId]);
+
+    expect((await sexton.tell('terminated', old)).status).toBe('done');
+    expect(await records()).toEqual(recordsOf(WEB1, ...B.addresses));
+  });
+
+  it('scenario 13: keeps the death of an instance with no name, and cleans it once that is learned', async () => {
+    const { start, plant, records } = await startAwsWorld();
+    const [{ instanceId, address }] = await moto.launch();
+    await plant(...recordsOf(WEB1, address));
+    await moto.terminate([instanceId]);
+    const sexton = await start();
+    const { id, status } = await sexton.tell('terminated', { instanceId });
+    expect(status).toBe('unresolved');
+
+    await sexton.post(created({ name: 'web1', instanceId, addresses: [address] }, at(0)), '', 'other');
+
+    expect([(await sexton.event(id, '?wait=20s')).status, await records()]).toEqual(['done', []]);
+  });
+
+  it('scenario 29: holds the death of an instance that is only stopped, or too new for EC2 to know', async () => {
+    const { start, existing, records, account } = await startAwsWorld();
+    const stopped = await existing();
+    await moto.stop(stopped.instanceId);
+    const sexton = await start({ account }, { patience: '1m' });
+    await sexton.untilKnown();
+    const fresh = { ...B, name: 'web2', instanceId: 'i-0123456789abcdef0' };
+    await sexton.settle(created(fresh), 'other');
+    const before = await records();
+
+    const deaths = await sexton.post(
+      [stopped, fresh].map((each) => stateChange('terminated', each)),
+      '',
+      'aws',
+    );
+    await expect
+      .poll(() => Promise.all(deaths.map(async ({ id }) => (await sexton.result(id, 'witness'))?.reason)))
+      .toEqual([expect.stringContaining('still exists'), expect.stringContaining('may be too new')]);
+    sexton.advance(2 * MINUTE);
+
+    await expect.poll(sexton.status).toMatchObject({ pending: 0, held: 2 });
+    expect(await records()).toEqual(before);
+  });
+
+  it('cleans 1,000 instances by their ids alone in at most 20 calls, listing included', async () => {
+    const { start, plant, records } = await startAwsWorld();
+    const fleet = await moto.launch({ count: 1000 });
+    await plant(...fleet.flatMap(({ instanceId, address }) => recordsOf(`${instanceId}.${DOMAIN}`, address)));
+    await moto.terminate(fleet.map(({ instanceId }) => instanceId));
+    const before = moto.calls();
+    const sexton = await start({ nameFrom: 'instanceId' });
+
+    for (const some of chunksOf(fleet, 50))
+      await Promise.all(some.map((instance) => sexton.post(stateChange('terminated', instance), '', 'aws')));
+    await sexton.untilIdle();
+
+    expect(await records()).toEqual([]);
+    expect(moto.calls() - before).toBeLessThanOrEqual(20);
+  });
+});
+
+describe('with poll, and no notification at all', () => {
+  it('gives a new instance its records, and takes them away when it is terminated', async () => {
+    const { start, launch, records } = await startAwsWorld();
+    await launch('old');
+    const sexton = await start({ poll: '100ms' });
+    await sexton.untilKnown('old');
+
+    const { instanceId, address } = await launch();
+    await expect.poll(records).toEqual(recordsOf(WEB1, address));
+    await moto.terminate([instanceId]);
+    await expect.poll(records).toEqual([]);
+  });
+
+  it("announces nothing from a listing that fails, is suddenly empty, or is another account's", async () => {
+    const { start, existing, launch, records } = await startAwsWorld();
+    const { address } = await existing();
+    const sexton = await start({ poll: '100ms' });
+    await sexton.untilKnown();
+
+    moto.setDown(true);
+    await sexton.untilLogged('EC2 could not be asked').finally(() => moto.setDown(false));
+    const stranger = useNewAccount();
+    await sexton.untilLogged('ec2 lists no machine, and last had 1');
+    await launch('theirs');
+    await sexton.untilLogged(`the AWS credentials are those of account ${stranger}`);
+
+    await sexton.untilKnown();
+    expect([await records(), await sexton.status()]).toMatchObject([
+      recordsOf(WEB1, address),
+      { pending: 0 },
+    ]);
+  });
+});

@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto';
+import { renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { MINUTE } from '../../src/model/time.js';
+import { sample } from '../sources/cloud-samples.js';
+import { OPS_TOKEN, scratchFolder } from '../support/config.js';
+import { startSexton } from '../support/sexton.js';
+import { at, recordsOf, startSystems, WEB1 } from '../support/world.js';
+import { port, SECRET, startFakeOpenStack } from '../systems/openstack/fake-openstack.js';
+
+/** A real BIND, and a sexton that has this system as `fleet`. */
+async function startWith(fleet: object, sources = {}) {
+  const { settings, records } = await startSystems();
+  const { systems, handlers } = settings();
+  const sexton = await startSexton({
+    systems: { bind: systems.bind, fleet },
+    sources,
+    handlers: { dns: handlers.dns },
+  });
+  const machines = async (name: string) =>
+    (await sexton.request('GET', `/api/v1/hosts/${name}`)).body.machines;
+  return { sexton, records, machines };
+}
+
+function fleetFile(content: string) {
+  const path = join(scratchFolder(), 'fleet');
+  function write(text: string) {
+    writeFileSync(`${path}.new`, text);
+    renameSync(`${path}.new`, path);
+  }
+  write(content);
+  return { path, write };
+}
+
+it("follows an OpenStack tenant's server by polling, through a broken page and a soft deletion", async () => {
+  const cloud = await startFakeOpenStack();
+  cloud.boot('old1', '192.0.2.8');
+  cloud.boot('old2', '192.0.2.9');
+  const { sexton, records, machines } = await startWith({ ...cloud.settings, poll: '50ms' });
+  async function afterListing() {
+    const before = cloud.listings;
+    await expect.poll(() => cloud.listings).toBeGreaterThan(before + 1);
+  }
+  await afterListing();
+
+  const id = cloud.boot('web1', '', { status: 'BUILD', addresses: {} });
+  await afterListing();
+  Object.assign(cloud.servers.get(id), { status: 'ACTIVE', addresses: { inner: [port('192.0.2.1')] } });
+  await expect.poll(records).toEqual(recordsOf(WEB1, '192.0.2.1'));
+
+  cloud.faults.set('marker', [500, {}]);
+  await afterListing();
+  cloud.faults.clear();
+  cloud.servers.get(id).status = 'SOFT_DELETED';
+  await afterListing();
+  expect(await machines('web1')).toMatchObject([{ retired: null }]);
+
+  cloud.servers.delete(id);
+  await expect.poll(records).toEqual([]);
+  expect(sexton.logs.join()).toContain('Nova answered 500');
+  expect(sexton.logs.join()).not.toMatch(new RegExp(`${SECRET}|token-1`));
+});
+
+it('follows a polled CSV file, and takes no unreadable row for a death', async () => {
+  const table = 'Name;Instance ID;IP\nold;vm-1;192.0.2.9\n';
+  const { path, write } = fleetFile(table);
+  const { sexton, records, machines } = await startWith({ type: 'file', path, poll: '50ms' });
+  await expect.poll(() => machines('old')).toHaveLength(1);
+
+  write(`${table}web1;;192.0.2.1\n`);
+  await expect.poll(records).toEqual(recordsOf(WEB1, '192.0.2.1'));
+  write(`${table}web 1;;192.0.2.1\n`);
+  await expect.poll(() => sexton.logs.join()).toContain('line 3');
+  expect(await machines('web1')).toMatchObject([{ retired: null }]);
+
+  write(table);
+  await expect.poll(records).toEqual([]);
+});
+
+it('does not let an old Azure deletion hit the VM that reused its path', async () => {
+  const [[write], [deletion]] = [sample('azure-vm-write.json'), sample('azure-vm-delete.json')];
+  const listOf = (privateIps: string, timeCreated: string) =>
+    JSON.stringify([{ id: write.subject, name: 'node7', privateIps, timeCreated }]);
+  const vms = fleetFile(listOf('192.0.2.1', at(0)));
+  const azure = { type: 'azure', token: OPS_TOKEN, system: 'fleet', confirmWith: 'fleet' };
+  const { sexton, records } = await startWith({ type: 'command', command: ['cat', vms.path] }, { azure });
+  const dated = (event: object, minute: number) => [{ ...event, id: randomUUID(), eventTime: at(minute) }];
+  await sexton.settle(dated(write, 0), 'azure');
+  await expect.poll(records).toEqual(recordsOf('node7.example.test', '192.0.2.1'));
+
+  vms.write(listOf('192.0.2.2', at(20)));
+  await sexton.settle(dated(write, 20), 'azure');
+  const [{ id }] = await sexton.post(dated(deletion, 10), '', 'azure');
+  await expect.poll(async () => (await sexton.result(id, 'witness')).reason).toContain('is in its list');
+  sexton.advance(20 * MINUTE);
+
+  await expect.poll(sexton.status).toMatchObject({ pending: 0, held: 1 });
+  expect(await records()).toEqual(recordsOf('node7.example.test', '192.0.2.2'));
+});

@@ -1,0 +1,47 @@
+import { text } from 'node:stream/consumers';
+import { serveHttp } from '../inventory/harness.js';
+
+export const ACCOUNT = '111122223333';
+
+export const idOf = (n: number) => `i-${n.toString(16).padStart(17, '0')}`;
+
+/** DescribeInstances where moto differs from EC2: it forgets instances, gives short pages, and fails. */
+export async function startFakeEc2() {
+  const ec2 = {
+    owner: ACCOUNT,
+    /** The XML of each, by id. */
+    instances: new Map<string, string>(),
+    /** What to answer in place of the page that starts at this instance. */
+    faults: new Map<number, [status: number, body: string]>(),
+    calls: 0,
+    put(n: number, state = 'running', more = `<privateIpAddress>10.0.0.${n}</privateIpAddress>`) {
+      const tags = `<tagSet><item><key>Name</key><value>web${n}</value></item></tagSet>`;
+      const own = `<instanceId>${idOf(n)}</instanceId><instanceState><name>${state}</name></instanceState>`;
+      ec2.instances.set(idOf(n), own + tags + more);
+    },
+  };
+
+  function pageFor(query: URLSearchParams): [number, string] {
+    const ids = [...query].filter(([key]) => key.startsWith('Filter.1.Value.')).map(([, id]) => id);
+    const found = [...ec2.instances].filter(([id]) => ids.length === 0 || ids.includes(id));
+    const start = Number(query.get('NextToken'));
+    const items = found
+      .slice(start, start + 2)
+      .map(
+        ([, xml]) =>
+          `<item><ownerId>${ec2.owner}</ownerId><instancesSet><item>${xml}</item></instancesSet></item>`,
+      );
+    const next = start + 2 < found.length ? `<nextToken>${start + 2}</nextToken>` : '';
+    const content = `<reservationSet>${items.join('')}</reservationSet>${next}`;
+    return (
+      ec2.faults.get(start) ?? [200, `<DescribeInstancesResponse>${content}</DescribeInstancesResponse>`]
+    );
+  }
+
+  const endpoint = await serveHttp(async (request, response) => {
+    ec2.calls++;
+    const [status, body] = pageFor(new URLSearchParams(await text(request)));
+    response.writeHead(status).end(body);
+  });
+  return Object.assign(ec2, { settings: { region: 'eu-west-1', endpoint } });
+}

@@ -1,0 +1,118 @@
+import { truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { file } from '../../../src/systems/inventory/file.js';
+import { scratchFolder } from '../../support/config.js';
+import { systemOf } from './harness.js';
+
+const WEB1 = { name: 'web1.example.test', addresses: ['192.0.2.1'] };
+const WEB2 = { name: 'web2.example.test', addresses: ['192.0.2.2'] };
+const [ID, OTHER_ID] = ['i-0123456789abcdef0', 'i-0fedcba9876543210'];
+const CSV = 'name,ip\nweb1,192.0.2.1\nweb2,192.0.2.2\n';
+
+function fileWith(content: string | Buffer | object) {
+  const path = join(scratchFolder(), 'fleet');
+  writeFileSync(
+    path,
+    typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content),
+  );
+  return { ...systemOf(file, { path }), path };
+}
+
+describe('an export', () => {
+  it.each([
+    ['commas', CSV],
+    ['semicolons', CSV.replaceAll(',', ';')],
+    ['tabs', CSV.replaceAll(',', '\t')],
+    ['a byte-order mark and CRLF', `\ufeff${CSV.replaceAll('\n', '\r\n')}`],
+    ['UTF-16', Buffer.from(`\ufeff${CSV}`, 'utf16le')],
+    ['blank rows', `\n${CSV.replaceAll('\n', '\n\n,\n')}`],
+    ['a title', `Hosts by name, 2 March\nServers,\n\n${CSV}`],
+    ["PowerShell's type line", `#TYPE System.Management.Automation.PSCustomObject\n${CSV}`],
+    ["Excel's separator line", `sep=;\n${CSV.replaceAll(',', ';')}`],
+    ['headers in any case', CSV.replace('name,ip', ' HOST NAME , IP_Address')],
+    ['the header again', CSV.replace('web2', 'name,ip\nweb2')],
+    ['quoted cells', 'Notes,Name,IP\n"old, ""slow""\nbox",WEB1.example.test.,192.0.2.1/24\n,web2,192.0.2.2'],
+    ['a hypervisor column', 'VM,Host,IP\nweb1,esx1,192.0.2.1\nweb2,esx1,192.0.2.2'],
+    ['row numbers and asset tags', 'ID,Name,IP\n1,web1,192.0.2.1\nA-17,web2,192.0.2.2'],
+    ['a JSON list', [WEB1, { hostname: 'web2', ip: '192.0.2.2' }]],
+    ['a JSON map', { web1: '192.0.2.1', web2: { addresses: ['192.0.2.2'] } }],
+  ])('is read with %s', async (_, content) => {
+    expect(await fileWith(content).list()).toEqual([WEB1, WEB2]);
+  });
+
+  it.each([
+    'web1\nweb2',
+    '\ufeff# ours\r\nweb1 # old\r\n\r\n"WEB2"\r\n',
+    'Our fleet\nHostname\nweb1\nweb2',
+    'web1,\nweb2,\n,\n',
+  ])('is read as the plain list %j', async (content) => {
+    expect((await fileWith(content).list()).map(({ name }) => name)).toEqual([WEB1.name, WEB2.name]);
+  });
+
+  it('keeps ids whole, and every address of a row', async () => {
+    const table =
+      'name,instance id,ip,ip\nweb1,9007199254740993,"192.0.2.1, 2001:DB8::1",192.0.2.9\nweb2,n/a,-,';
+    expect(await fileWith(table).list()).toEqual([
+      {
+        name: WEB1.name,
+        instanceId: '9007199254740993',
+        addresses: ['192.0.2.1', '2001:db8::1', '192.0.2.9'],
+      },
+      { name: WEB2.name, addresses: [] },
+    ]);
+  });
+
+  it.each([
+    [`${CSV}\nweb 3,192.0.2.3`, 'line 5: "web 3" is not a host name'],
+    [`Title\n${CSV}web3,192.0.2`, 'line 5: "192.0.2" is not an IPv4 or IPv6 address'],
+    [`${CSV}web3`, 'line 4: the header has 2 cells, and this row has 1'],
+    [`${CSV},192.0.2.3`, 'line 4: it has neither a name nor an instance id'],
+    [`${CSV}web3,"192.0`, 'line 4: a quoted cell is malformed'],
+    ['name,notes\nweb1,"19 inch\nweb2,x\nweb3,"y"\n', 'line 2: a quoted cell is malformed'],
+    [`web0,192.0.2.9\n${CSV}`, 'line 1: "web0,192.0.2.9" looks like a machine'],
+    ['name,instance id\nweb1,9.0072E+15', 'line 2: the id "9.0072E+15" has been rounded'],
+    ['web1,192.0.2.1', 'line 1: it has several cells, but no header'],
+    ['web1\n192.0.2.2', 'line 2: "192.0.2.2" is an address'],
+    ['[\n"web1",\n{"size": 3}\n]', 'line 3, entry 2: it has neither'],
+    ['[{"name": "web1"},', 'it is not JSON, or was cut short'],
+    ['{"error": "denied"}', 'the entry "error"'],
+    ['web1\n\0\0\0', 'was not written to its end'],
+  ])('fails whole, and says where, for %j', async (content, message) => {
+    await expect(fileWith(content).list()).rejects.toThrow(message);
+  });
+
+  it('is refused past the limit', async () => {
+    const { path, list } = fileWith(CSV);
+    truncateSync(path, 257 * 2 ** 20);
+    await expect(list()).rejects.toThrow('larger than the limit of 256 MB');
+  });
+});
+
+describe('as a witness', () => {
+  it.each([
+    ['present', 'its name', ['web1'], {}],
+    ['present', 'its id under another name', [{ name: 'web9', id: ID }], { instanceIds: [ID] }],
+    ['present', 'an id of another kind', [{ name: 'web1', id: ID }], { instanceIds: ['vm-12'] }],
+    ['present', 'only its private address', { web1: '10.0.0.1' }, { addresses: ['192.0.2.1'] }],
+    ['present', 'only its IPv4 address', [WEB1], { addresses: ['2001:db8::1'] }],
+    ['absent', 'other names', ['web2'], {}],
+    ['absent', 'other ids', [OTHER_ID], { instanceIds: [ID] }],
+    ['absent', "a successor's id", [{ name: 'web1', id: OTHER_ID }], { instanceIds: [ID] }],
+    ['absent', "a successor's address", [WEB1], { addresses: ['192.0.2.9'] }],
+    ['unknown', 'an id that may be its own', ['web2', ID], {}],
+    ['unknown', 'nothing', [], {}],
+  ])('answers %s where the list has %s', async (answer, _, list, machine) => {
+    expect(await fileWith(list).answer('web1', machine)).toBe(answer);
+  });
+
+  it('reads the file afresh, and gives no answer from a broken one', async () => {
+    const { path, answer, check } = fileWith(CSV);
+    expect(await check()).toEqual([{ level: 'ok', message: 'it sees 2 machines' }]);
+    writeFileSync(path, 'web2');
+    expect(await answer('web1')).toBe('absent');
+    writeFileSync(path, 'web2\nweb 1');
+    await expect(answer('web1')).rejects.toThrow(`${path}: line 2`);
+    expect(await check()).toMatchObject([{ level: 'error', fix: 'mend the file, or correct `path`' }]);
+  });
+});
