@@ -36,6 +36,7 @@ install_command() { # manager, packages
 # Programs that Debian 12 lacks. Each has a folder under .tools/, named after the first of its packages.
 conda_packages_for() { # program
   case "$1" in
+    consul) echo consul=1.7.3 ;;
     ruff) echo ruff ;;
     moto_server) echo moto=5.1.22 flask flask-cors ;;
   esac
@@ -43,6 +44,7 @@ conda_packages_for() { # program
 
 advice_for() { # program
   case "$1" in
+    consul) echo 'conda install -c conda-forge consul=1.7.3' ;;
     ruff) echo 'pipx install ruff' ;;
     moto_server) echo "pipx install 'moto[server]==5.1.22'" ;;
   esac

@@ -73,6 +73,9 @@ export function createParts(
       handler: kind.create(settings, system, around('handler', name), { dryRun, protection, isPaused }),
       system: settings.system,
       systemHoldsKeys: config.systems.some((entry) => entry.name === settings.system && entry.kind.holdsKeys),
+      needsIdentities: config.systems.some(
+        (entry) => entry.name === settings.system && (entry.kind.holdsKeys || entry.kind.marksMachines),
+      ),
       actsOnBirths: kind.actsOnBirths,
       actsOnDrops: kind.actsOnDrops,
       findsStale: kind.findsStale ?? false,

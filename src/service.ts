@@ -145,6 +145,12 @@ async function assemble(
       origin.source.listen ?? listingOf(origin, system, { listings: store.listings, intake, now, log });
     return listen ? [startListening(origin, { listen }, store, intake, log)] : [];
   });
+  // A watch may set off repairs, which are a worker's job.
+  for (const [name, system] of role === 'intake' ? [] : systems) {
+    const listen = system.watch?.bind(system);
+    const origin = { name: `${name} watch`, uniqueNames: true };
+    if (listen) listeners.push(startListening(origin, { listen }, store, intake, log));
+  }
 
   onStop(async () => {
     const landed = Promise.all([

@@ -2,6 +2,7 @@ import type { Static, TObject } from 'typebox';
 import type { Finding } from './finding.js';
 import type { Inventory } from './inventory.js';
 import type { Surroundings } from './settings.js';
+import type { Sink } from './source.js';
 import type { Witness } from './witness.js';
 
 /** A client for someone else's server. It connects when first used, and puts a deadline on every call. */
@@ -10,6 +11,8 @@ export interface System {
   readonly poll?: number;
   readonly witness?: Witness;
   readonly inventory?: Inventory;
+  /** Follows the system until `signal` aborts, and rides out its own faults. One worker at a time runs it. */
+  watch?(sink: Sink, signal: AbortSignal): Promise<void>;
   /** Can it be reached, and are the credentials good? Changes nothing, and reports rather than throws. */
   check(): Promise<Finding[]>;
   close(): Promise<void>;
@@ -21,6 +24,8 @@ export interface SystemType<Schema extends TObject = TObject> {
   schema: Schema;
   /** Whether it knows machines by a key, and so hears of a `key.revoked` that names no system. */
   holdsKeys: boolean;
+  /** Whether it knows machines by a mark that is no key. Either way, its handlers get `identities`. */
+  marksMachines?: boolean;
   /** Whether it has a `witness`, so that `confirmWith` may name it. */
   testifies?: boolean;
   /** Whether it has an `inventory`. */

@@ -107,7 +107,7 @@ export class Attempt {
   private identities(): Promise<HostView['identities']> | [] {
     const { running, identify } = this.setting;
     const { ledger, lives, holders, claims } = this.task;
-    if (!running.systemHoldsKeys) return [];
+    if (!running.needsIdentities) return [];
     return identify({ system: running.system, host: this.host, ledger, lives, holders, claim: claims[0] });
   }
 

@@ -15,6 +15,8 @@ export interface HandlerProfile {
 
 export interface RunningHandler extends HandlerProfile {
   handler: Handler;
+  /** Its system has its own names and marks for machines. */
+  needsIdentities: boolean;
   followers: string[];
   findsStale: boolean;
   concurrency: number;

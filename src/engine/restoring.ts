@@ -29,7 +29,7 @@ export function restoring(restore: Claim, setting: Setting): Setting {
 
   return {
     ...setting,
-    running: { ...running, handler, systemHoldsKeys: false },
+    running: { ...running, handler, needsIdentities: false },
     policy: { ...policy, protection: () => undefined },
   };
 }

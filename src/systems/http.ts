@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { Agent, request } from 'undici';
 import { withDeadline } from '../async/deadline.js';
+import { unlessAborted } from '../async/waiting.js';
 import { PermanentError } from '../contracts/faults.js';
 import { Parsed } from '../contracts/settings.js';
 import { InputError, messageOf } from '../model/errors.js';
@@ -45,10 +46,13 @@ export interface HttpRequest {
   body?: string;
   /** For the whole exchange, from connecting to the last byte, in milliseconds. */
   timeout: number;
+  /** Ends the exchange early. */
+  signal?: AbortSignal;
 }
 
 export interface HttpReply {
   status: number;
+  headers: Record<string, string | string[] | undefined>;
   body: string;
 }
 
@@ -71,7 +75,8 @@ export class HttpClient {
 
     const abandon = new AbortController();
     try {
-      return await withDeadline(this.#exchange(agent, outgoing, abandon.signal), outgoing.timeout, 'it');
+      const reply = withDeadline(this.#exchange(agent, outgoing, abandon.signal), outgoing.timeout, 'it');
+      return await (outgoing.signal ? unlessAborted(reply, outgoing.signal) : reply);
     } catch (cause) {
       abandon.abort();
       throw new UnreachableError(`no usable reply from ${this.url}: ${messageOf(cause).trim()}`, { cause });
@@ -92,7 +97,7 @@ export class HttpClient {
   async #exchange(dispatcher: Agent, outgoing: HttpRequest, signal: AbortSignal): Promise<HttpReply> {
     const { method, path, headers, body } = outgoing;
     const reply = await request(this.url + path, { dispatcher, method, headers, body, signal });
-    return { status: reply.statusCode, body: await readCapped(reply.body) };
+    return { status: reply.statusCode, headers: reply.headers, body: await readCapped(reply.body) };
   }
 }
 

@@ -1,10 +1,11 @@
 import type { SystemType } from '../contracts/system.js';
 import { aws } from './aws/index.js';
 import { chef } from './chef/index.js';
+import { consul } from './consul/index.js';
 import { rfc2136 } from './dns/rfc2136/index.js';
 import { command } from './inventory/command.js';
 import { file } from './inventory/file.js';
 import { openstack } from './openstack/index.js';
 import { salt } from './salt/index.js';
 
-export const systemTypes: SystemType[] = [rfc2136, salt, chef, aws, openstack, file, command];
+export const systemTypes: SystemType[] = [rfc2136, salt, chef, consul, aws, openstack, file, command];

@@ -1,0 +1,114 @@
+import { slots } from '../../async/slots.js';
+import { backoff, pause } from '../../async/waiting.js';
+import { quote } from '../../model/errors.js';
+import { SECOND } from '../../model/time.js';
+import { HttpClient, type HttpReply, type HttpRequest, type HttpSettings } from '../http.js';
+import { SetupError } from '../setup.js';
+
+/** Consul closes connections past 200 from one address, and other programs may share ours. */
+const MOST_REQUESTS = 16;
+const BUSY = [429, 503];
+const MOST_TRIES = 5;
+const LONGEST_BACKOFF = 4 * SECOND;
+
+export interface ApiSettings extends HttpSettings {
+  token?: string;
+  /** In milliseconds. */
+  timeout: number;
+}
+
+export interface Call {
+  method: HttpRequest['method'];
+  /** With its query, and every name in it encoded. */
+  path: string;
+  body?: unknown;
+  /** For a blocking query: how much longer than usual it may take. */
+  wait?: number;
+  signal?: AbortSignal;
+}
+
+/** The token lacks a right. */
+export class RightsError extends SetupError {
+  override name = 'RightsError';
+
+  constructor(what: string, rule?: string) {
+    super(
+      `the Consul token may not ${what}`,
+      rule ? `give it \`${rule}\`, with no rule that denies a part` : 'give it the policy in docs/consul.md',
+    );
+  }
+}
+
+export class ConsulApi {
+  readonly url: string;
+  readonly #http: HttpClient;
+  readonly #headers: Record<string, string>;
+  readonly #timeout: number;
+  readonly #inTurn = slots(MOST_REQUESTS);
+  readonly #closing = new AbortController();
+
+  constructor(settings: ApiSettings) {
+    this.#http = new HttpClient(settings);
+    this.url = this.#http.url;
+    this.#headers = settings.token === undefined ? {} : { 'x-consul-token': settings.token.trim() };
+    this.#timeout = settings.timeout;
+  }
+
+  /** Resolves with any status but a refusal of the token. While Consul is busy, a call waits and keeps its turn. */
+  send({ method, path, body, wait = 0, signal }: Call): Promise<HttpReply> {
+    const timeout = this.#timeout + wait;
+    const request = { method, path, headers: this.#headers, body: JSON.stringify(body), timeout, signal };
+    return this.#inTurn(async () => {
+      let reply = await this.#http.send(request);
+      for (let tries = 1; BUSY.includes(reply.status) && tries < MOST_TRIES; tries++) {
+        await pause(backoff(tries, LONGEST_BACKOFF), this.#closing.signal);
+        reply = await this.#http.send(request);
+      }
+      if (reply.status !== 403) return reply;
+      if (!reply.body.includes('ACL not found')) throw new RightsError(describe({ method, path }));
+      throw new SetupError(
+        `${this.url} does not know the token`,
+        'set `token` to the SecretID of an ACL token',
+      );
+    });
+  }
+
+  /** The body of a 200, if it is as expected. All else throws. */
+  async ask<Body>(call: Call, isExpected: (body: unknown) => body is Body): Promise<Body> {
+    return bodyOf(call, await this.send(call), isExpected);
+  }
+
+  close(): Promise<void> {
+    this.#closing.abort();
+    return this.#http.close();
+  }
+}
+
+export function bodyOf<Body>(
+  call: Call,
+  reply: HttpReply,
+  isExpected: (body: unknown) => body is Body,
+): Body {
+  if (reply.status !== 200) throw faultIn(call, reply);
+  const body = parse(reply.body);
+  if (isExpected(body)) return body;
+  throw new Error(`the reply to ${describe(call)} is not what Consul sends`);
+}
+
+export function faultIn(call: Call, { status, body }: HttpReply): Error {
+  const cause = status === 429 ? 'it is over its rate limit' : quote(body.trim());
+  return new Error(`Consul answered ${describe(call)} with ${status}: ${cause}`);
+}
+
+/** Not `tryJson`, whose care for long numbers is slow on a large catalog. */
+export function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function describe({ method, path }: Call): string {
+  return `${method} ${path.split('?')[0]}`;
+}

@@ -1,0 +1,123 @@
+import Type, { type Static } from 'typebox';
+import { shared } from '../../async/batch.js';
+import type { Finding } from '../../contracts/finding.js';
+import { Path, Period, Secret, Section, type Surroundings } from '../../contracts/settings.js';
+import type { Sink } from '../../contracts/source.js';
+import type { System, SystemType } from '../../contracts/system.js';
+import type { Witness } from '../../contracts/witness.js';
+import { messageOf } from '../../model/errors.js';
+import { parseDuration } from '../../model/time.js';
+import { BaseUrl } from '../http.js';
+import { type Call, ConsulApi, faultIn, RightsError } from './api.js';
+import { Catalog, checked } from './catalog.js';
+import { checkCluster } from './check.js';
+import { isMember, isPinHolder, listOf, type Member } from './objects.js';
+import type { Presence } from './presence.js';
+import { Rights } from './rights.js';
+import { announceNodes } from './sightings.js';
+import { type Operation, type Outcome, transactor } from './transactions.js';
+import { NodeWatch, type Subscriber } from './watch.js';
+import { consulWitness } from './witness.js';
+
+const DEFAULT_TIMEOUT = '30s';
+
+const schema = Section({
+  url: BaseUrl({ description: "An agent's HTTP API, such as http://127.0.0.1:8500." }),
+  token: Type.Optional(Secret({ description: "An ACL token's SecretID. Leave it out where ACLs are off." })),
+  ca: Type.Optional(Path({ description: "A PEM file of the authority behind the agent's certificate." })),
+  timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long one request may take.' })),
+});
+
+export type ConsulSettings = Static<typeof schema>;
+
+/** One datacenter, through one agent. Concurrent calls share requests. */
+export class Consul implements System {
+  readonly api: ConsulApi;
+  readonly rights: Rights;
+  readonly catalog: Catalog;
+  /** All of the operations, or none. A missing right throws. */
+  readonly transact: (operations: Operation[]) => Promise<Outcome>;
+  readonly witness: Witness = consulWitness((name) => this.presenceOf(name));
+  readonly #watch: NodeWatch;
+  readonly #surroundings: Surroundings;
+
+  constructor(settings: ConsulSettings, surroundings: Surroundings) {
+    this.api = new ConsulApi({ ...settings, timeout: parseDuration(settings.timeout ?? DEFAULT_TIMEOUT) });
+    this.rights = new Rights(this.api);
+    this.catalog = new Catalog(this.api, this.rights);
+    this.transact = transactor(this.api);
+    this.#watch = new NodeWatch(this.api, surroundings.log);
+    this.#surroundings = surroundings;
+  }
+
+  /** The answering agent's own view, by name in lower case. Gossip tells case apart, so a name may have several. */
+  readonly members = shared(async () => {
+    const byName = new Map<string, Member[]>();
+    for (const member of await this.api.ask({ method: 'GET', path: '/v1/agent/members' }, listOf(isMember))) {
+      const name = member.Name.toLowerCase();
+      byName.set(name, [...(byName.get(name) ?? []), member]);
+    }
+    return byName;
+  });
+
+  /** What a machine of this name has in Consul. A node that only carries pinned services is no machine's. */
+  async presenceOf(name: string): Promise<Presence> {
+    const found = await this.catalog.node(name);
+    const node = found && !isPinHolder(found) ? found : undefined;
+    const [serfHealth, members] = await Promise.all([node && this.catalog.serfHealth(node), this.members()]);
+    const [member] = members.get(name.toLowerCase())?.toSorted((a, b) => a.Status - b.Status) ?? [];
+    return { node, serfHealth, member };
+  }
+
+  /** `PUT /v1/catalog/register`. It has no condition, and creates the node if that is missing. */
+  async register(registration: { Node: string; Address: string; [field: string]: unknown }): Promise<void> {
+    const call: Call = { method: 'PUT', path: '/v1/catalog/register', body: registration };
+    await this.api.ask(call, (body) => body === true);
+  }
+
+  /** Takes the member, and any node of its name, out of the cluster. It has no condition, and harms a living agent. */
+  async prune({ Name }: Member): Promise<void> {
+    const call: Call = { method: 'PUT', path: `/v1/agent/force-leave/${checked(Name)}?prune` };
+    const reply = await this.api.send(call);
+    const wasGone = reply.status === 500 && reply.body.includes('No node found');
+    if (reply.status !== 200 && !wasGone) throw faultIn(call, reply);
+  }
+
+  /** Hands over each listing of the watch as it arrives, in the process that watches. Returns the way to stop. */
+  subscribe(subscriber: Subscriber): () => void {
+    return this.#watch.subscribe(subscriber);
+  }
+
+  async watch(sink: Sink, signal: AbortSignal): Promise<void> {
+    void this.#warnOfBlindness();
+    await Promise.all([
+      announceNodes(this.#watch, sink, this.#surroundings, signal),
+      this.#watch.run(signal),
+    ]);
+  }
+
+  check(): Promise<Finding[]> {
+    return checkCluster(this);
+  }
+
+  close(): Promise<void> {
+    return this.api.close();
+  }
+
+  /** The watch reports every other fault itself, but a list that is cut short looks whole to it. */
+  async #warnOfBlindness(): Promise<void> {
+    await this.catalog.nodes().catch((error: unknown) => {
+      if (error instanceof RightsError)
+        this.#surroundings.log.error({ cause: messageOf(error) }, 'some of Consul is hidden from sexton');
+    });
+  }
+}
+
+export const consul: SystemType<typeof schema> = {
+  type: 'consul',
+  schema,
+  holdsKeys: false,
+  marksMachines: true,
+  testifies: true,
+  create: (settings, surroundings) => new Consul(settings, surroundings),
+};

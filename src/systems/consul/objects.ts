@@ -1,0 +1,98 @@
+// Consul's objects keep Consul's field names, because they are written back as they were read.
+
+import { isMapping } from '../../model/json.js';
+import { usableAddress } from '../reported.js';
+
+/** The meta key of the external nodes that carry pinned services. Its value is the host's name. */
+export const PINNED_FOR = 'sexton-pinned-for';
+
+export const SERF_HEALTH = 'serfHealth';
+
+export interface CatalogNode {
+  /** Empty for an external node that was given none. */
+  ID: string;
+  Node: string;
+  Address: string;
+  Datacenter?: string;
+  TaggedAddresses: Record<string, string> | null;
+  Meta: Record<string, string> | null;
+  /** It does not move when the node's health or services change. */
+  ModifyIndex: number;
+}
+
+export interface Service {
+  ID: string;
+  Service: string;
+  [field: string]: unknown;
+}
+
+export interface Check {
+  Node: string;
+  CheckID: string;
+  Status: string;
+  ServiceID: string;
+  ModifyIndex: number;
+  [field: string]: unknown;
+}
+
+/** An agent, as gossip knows it. */
+export interface Member {
+  Name: string;
+  Addr: string;
+  Status: number;
+  Tags: { id?: string; role?: string };
+}
+
+/** All that is registered on a node. */
+export interface Contents {
+  services: Service[];
+  checks: Check[];
+}
+
+export function isCatalogNode(value: unknown): value is CatalogNode {
+  return hasTexts(value, ['ID', 'Node', 'Address']) && typeof value.ModifyIndex === 'number';
+}
+
+export function isService(value: unknown): value is Service {
+  return hasTexts(value, ['ID', 'Service']);
+}
+
+export function isCheck(value: unknown): value is Check {
+  return hasTexts(value, ['Node', 'CheckID', 'Status', 'ServiceID']) && typeof value.ModifyIndex === 'number';
+}
+
+export function isMember(value: unknown): value is Member {
+  return hasTexts(value, ['Name', 'Addr']) && typeof value.Status === 'number' && isMapping(value.Tags);
+}
+
+export function listOf<Item>(isItem: (value: unknown) => value is Item): (value: unknown) => value is Item[] {
+  return (value): value is Item[] => Array.isArray(value) && value.every(isItem);
+}
+
+function hasTexts(value: unknown, fields: string[]): value is Record<string, unknown> {
+  return isMapping(value) && fields.every((field) => typeof value[field] === 'string');
+}
+
+/** It only carries pinned services, and is no machine's own node. */
+export function isPinHolder({ Meta }: CatalogNode): boolean {
+  return Meta?.[PINNED_FOR] !== undefined;
+}
+
+/** WAN addresses are left out, since many machines may be behind one. */
+export function addressesOf({ Address, TaggedAddresses }: CatalogNode): string[] {
+  return [...new Set([Address, TaggedAddresses?.lan_ipv4, TaggedAddresses?.lan_ipv6].flatMap(usableAddress))];
+}
+
+const STATUSES: Record<number, string> = { 1: 'alive', 2: 'leaving', 3: 'left', 4: 'failed' };
+
+export function statusOf({ Status }: Member): string {
+  return STATUSES[Status] ?? `in the unknown state ${Status}`;
+}
+
+export function isDown(member: Member): boolean {
+  return ['left', 'failed'].includes(statusOf(member));
+}
+
+export function isServer({ Tags }: Member): boolean {
+  return Tags.role === 'consul';
+}

@@ -1,0 +1,108 @@
+import { batched } from '../../async/batch.js';
+import { LimitError } from '../../model/errors.js';
+import { isMapping, valueAt } from '../../model/json.js';
+import { bodyOf, type Call, type ConsulApi, faultIn, parse, RightsError } from './api.js';
+import { type CatalogNode, type Check, listOf, type Service } from './objects.js';
+
+/** Consul's own limit. Later releases allow 128. */
+export const MOST_OPERATIONS = 64;
+
+type Verb = 'get' | 'set' | 'cas' | 'delete' | 'delete-cas';
+
+/** Only `get` honours a node's `ID`. A `cas` with a `ModifyIndex` of 0 only creates. */
+export type Operation =
+  | { Node: { Verb: Verb; Node: Partial<CatalogNode> } }
+  | { Service: { Verb: Verb; Node: string; Service: Partial<Service> } }
+  | { Check: { Verb: Verb; Check: Partial<Check> } };
+
+/** Unless it is `applied`, nothing was written: a `get` found nothing, or an index was not the present one. */
+export type Outcome = 'applied' | 'missing' | 'stale';
+
+interface Objection {
+  OpIndex: number;
+  What: string;
+}
+
+/** The operations of one caller, which take effect together or not at all. */
+interface Part {
+  operations: Operation[];
+  outcome?: Outcome | Error;
+}
+
+const areObjections = listOf(
+  (value): value is Objection =>
+    isMapping(value) && typeof value.OpIndex === 'number' && typeof value.What === 'string',
+);
+
+/** Concurrent callers share a transaction. If Consul objects to one of them, it is sent again without that one. */
+export function transactor(api: ConsulApi): (operations: Operation[]) => Promise<Outcome> {
+  async function settle(parts: Part[]): Promise<void> {
+    const owners = parts.flatMap((part) => part.operations.map(() => part));
+    const call: Call = {
+      method: 'PUT',
+      path: '/v1/txn',
+      body: parts.flatMap(({ operations }) => operations),
+    };
+    const reply = await api.send(call);
+
+    // Too large, or unreadable. Consul does not say whose fault that is.
+    if ([400, 413].includes(reply.status) && parts.length > 1) {
+      await Promise.all(parts.map((part) => settleOrFail([part])));
+    } else if (reply.status === 409) {
+      const objections = valueAt(parse(reply.body), ['Errors']);
+      for (const { OpIndex, What } of areObjections(objections) ? objections : []) {
+        const owner = owners[OpIndex];
+        if (owner) owner.outcome ??= outcomeOf(What);
+      }
+      const blameless = parts.filter(({ outcome }) => outcome === undefined);
+      if (blameless.length === parts.length) throw faultIn(call, reply);
+      if (blameless.length > 0) await settle(blameless);
+    } else {
+      bodyOf(call, reply, isMapping);
+      for (const part of parts) part.outcome = 'applied';
+    }
+  }
+
+  async function settleOrFail(parts: Part[]): Promise<void> {
+    await settle(parts).catch((error: Error) => {
+      for (const part of parts) part.outcome ??= error;
+    });
+  }
+
+  const transact = batched<Operation[], Outcome>(
+    async (calls) => {
+      const parts = calls.map((operations): Part => ({ operations }));
+      await Promise.all(packed(parts).map(settleOrFail));
+      return parts.map(({ outcome }) => outcome ?? new Error('the transaction was not sent'));
+    },
+    { size: MOST_OPERATIONS, concurrency: 4 },
+  );
+
+  return async (operations) => {
+    if (operations.length > MOST_OPERATIONS)
+      throw new LimitError(`a Consul transaction takes at most ${MOST_OPERATIONS} operations`);
+    return operations.length > 0 ? transact(operations) : 'applied';
+  };
+}
+
+/** All of these come as a 409. */
+function outcomeOf(objection: string): Outcome | Error {
+  if (objection.includes('Permission denied')) return new RightsError('make this change to the catalog');
+  if (objection.endsWith('index is stale')) return 'stale';
+  if (objection.endsWith("doesn't exist")) return 'missing';
+  return new Error(`Consul refused the transaction: ${objection}`);
+}
+
+function packed(parts: Part[]): Part[][] {
+  const transactions: Part[][] = [];
+  let room = 0;
+  for (const part of parts) {
+    if (part.operations.length > room) {
+      transactions.push([]);
+      room = MOST_OPERATIONS;
+    }
+    transactions.at(-1)?.push(part);
+    room -= part.operations.length;
+  }
+  return transactions;
+}
