@@ -1,9 +1,18 @@
 import type { HandlerType } from '../src/contracts/handler.js';
 import { chefNode } from './chef-node/index.js';
 import { chefPush } from './chef-push.js';
+import { consulNode } from './consul-node/index.js';
 import { dns } from './dns/index.js';
 import { saltCache } from './salt-cache.js';
 import { saltKey } from './salt-key/index.js';
 import { saltPillar } from './salt-pillar.js';
 
-export const handlerTypes: HandlerType[] = [dns, saltKey, saltCache, saltPillar, chefNode, chefPush];
+export const handlerTypes: HandlerType[] = [
+  dns,
+  saltKey,
+  saltCache,
+  saltPillar,
+  chefNode,
+  chefPush,
+  consulNode,
+];

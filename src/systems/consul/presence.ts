@@ -1,4 +1,5 @@
-import { type CatalogNode, type Check, isDown, type Member, statusOf } from './objects.js';
+import { usableAddress } from '../reported.js';
+import { addressesOf, type CatalogNode, type Check, isDown, type Member, statusOf } from './objects.js';
 
 /** What the catalog and the member list have under one name. The two can disagree for a minute. */
 export interface Presence {
@@ -19,6 +20,10 @@ export function isExternal({ node, serfHealth, member }: Presence): boolean {
 export function idOf({ node, member }: Presence): string | undefined {
   const isMembers = !node || node.Address === member?.Addr;
   return node?.ID || (isMembers ? member?.Tags.id : undefined);
+}
+
+export function addressesIn({ node, member }: Presence): string[] {
+  return node ? addressesOf(node) : usableAddress(member?.Addr);
 }
 
 /** Why the agent under this name cannot be taken for dead. A critical `serfHealth` alone proves nothing. */

@@ -1,0 +1,103 @@
+import { PermanentError } from '../../src/contracts/faults.js';
+import type { Change, Json } from '../../src/contracts/handler.js';
+import type { Consul } from '../../src/systems/consul/index.js';
+import { type CatalogNode, type Contents, type Member, statusOf } from '../../src/systems/consul/objects.js';
+import {
+  addressesIn,
+  idOf,
+  isExternal,
+  type Presence,
+  signOfLife,
+} from '../../src/systems/consul/presence.js';
+import type { Operation } from '../../src/systems/consul/transactions.js';
+
+export type Deletion = Change & ({ node: CatalogNode; presence: Presence } | { member: Member });
+
+/** Keys hold the ID, so that a node that is made again under the name is not in an earlier plan. */
+export function nodeKey({ Node, ID, Address }: Pick<CatalogNode, 'Node' | 'ID' | 'Address'>): string {
+  return `node ${Node} ${ID || Address}`;
+}
+
+export function memberKey({ Name, Tags }: Member): string {
+  return `member ${Name} ${Tags.id}`;
+}
+
+/** Only an external node has `contents`: an agent would register its own again. */
+export function nodeDeletion(
+  node: CatalogNode,
+  presence: Presence,
+  tied: boolean,
+  contents?: Contents,
+): Deletion {
+  return {
+    key: nodeKey(node),
+    summary: `delete the ${contents ? 'external ' : ''}node ${node.Node}`,
+    destructive: true,
+    tied,
+    addresses: addressesIn(presence),
+    old: {
+      node: node.Node,
+      id: node.ID,
+      address: node.Address,
+      ...(contents && { services: contents.services.map(({ ID }) => ID) }),
+    },
+    // Meta, and a check's headers, may hold secrets.
+    sealed: contents && ({ node, ...contents } as unknown as Json),
+    node,
+    presence,
+  };
+}
+
+export function memberDeletion(member: Member, tied: boolean): Deletion {
+  return {
+    key: memberKey(member),
+    summary: `prune the member ${member.Name}`,
+    destructive: true,
+    tied,
+    addresses: addressesIn({ member }),
+    old: { member: member.Name, id: member.Tags.id ?? '', address: member.Addr, status: statusOf(member) },
+    member,
+  };
+}
+
+export function carryOut(deletion: Deletion, consul: Consul): Promise<void> {
+  return 'node' in deletion
+    ? deleteNode(deletion.node, deletion.presence, consul)
+    : prune(deletion.member, consul);
+}
+
+async function deleteNode(node: CatalogNode, presence: Presence, consul: Consul): Promise<void> {
+  // Only an operator's release brings a living agent this far.
+  const sign = isExternal(presence) ? undefined : signOfLife(presence);
+  if (sign !== undefined) throw refusal(node.Node, sign);
+
+  const outcome = await consul.transact(guardedDeletion(node, presence));
+  if (outcome === 'stale') throw new Error(`the node ${node.Node} changed after it was read`);
+}
+
+/** A deletion ignores the ID, and a node's index ignores its health. So each of the three has a guard of its own. */
+function guardedDeletion({ Node, ID, ModifyIndex }: CatalogNode, { serfHealth }: Presence): Operation[] {
+  const operations: Operation[] = [];
+  if (ID !== '') operations.push({ Node: { Verb: 'get', Node: { Node, ID } } });
+  if (serfHealth) {
+    const Check = { Node, CheckID: serfHealth.CheckID, ModifyIndex: serfHealth.ModifyIndex };
+    operations.push({ Check: { Verb: 'delete-cas', Check } });
+  }
+  return [...operations, { Node: { Verb: 'delete-cas', Node: { Node, ModifyIndex } } }];
+}
+
+/** Consul takes no condition for it, so the last look comes right before. If that objects, the next plan says why. */
+async function prune(member: Member, consul: Consul): Promise<void> {
+  const [presence, node] = await Promise.all([
+    consul.presenceOf(member.Name),
+    consul.catalog.node(member.Name),
+  ]);
+  if (node || !presence.member || idOf(presence) !== member.Tags.id) return;
+  const sign = signOfLife(presence);
+  if (sign !== undefined) throw new Error(`${member.Name} is not pruned: ${sign}`);
+  await consul.prune(member);
+}
+
+function refusal(name: string, sign: string): PermanentError {
+  return new PermanentError(`the node ${name} stays, because ${sign}: stop its agent, and then retry`);
+}

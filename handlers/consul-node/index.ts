@@ -1,0 +1,54 @@
+import Type from 'typebox';
+import type { HandlerType, HostView, Plan } from '../../src/contracts/handler.js';
+import { Section } from '../../src/contracts/settings.js';
+import { checkRight } from '../../src/systems/consul/check.js';
+import type { Consul } from '../../src/systems/consul/index.js';
+import { mergePlans } from '../plans.js';
+import { carryOut, type Deletion } from './deletions.js';
+import { planUnder } from './plan.js';
+import { restorerOf } from './restore.js';
+import { survey } from './survey.js';
+
+const schema = Section({
+  prune: Type.Optional(
+    Type.Boolean({
+      default: false,
+      description: 'Also take the dead agent out of the member list. It needs operator:write.',
+    }),
+  ),
+});
+
+/** Deletes a dead machine's node from Consul's catalog, with its services and checks. */
+export const consulNode: HandlerType<typeof schema, Consul> = {
+  type: 'consul-node',
+  schema,
+  systems: ['consul'],
+  actsOnBirths: false,
+  actsOnDrops: true,
+  // A burst shares each listing of the nodes and the members.
+  concurrency: 512,
+
+  create: ({ prune = false }, consul, { domain }) => ({
+    async plan(host: HostView): Promise<Plan<Deletion>> {
+      const plans = await Promise.all(
+        host.identities.map((identity) => planUnder(identity, host, consul, prune)),
+      );
+      return { ...mergePlans(plans), later: plans.find(({ later }) => later)?.later };
+    },
+
+    async apply(changes: Deletion[]): Promise<void> {
+      for (const change of changes) await carryOut(change, consul);
+    },
+
+    survey: () => survey(consul, prune),
+    restore: restorerOf(consul, domain),
+
+    check: () =>
+      Promise.all([
+        checkRight(consul, { resource: 'node', access: 'write' }, 'to remove nodes'),
+        checkRight(consul, { resource: 'service', access: 'read' }, "to journal an external node's services"),
+        checkRight(consul, { resource: 'service', access: 'write' }, 'to restore them', 'warning'),
+        ...(prune ? [checkRight(consul, { resource: 'operator', access: 'write' }, 'to prune members')] : []),
+      ]),
+  }),
+};

@@ -1,0 +1,25 @@
+import type { HostView, Identity } from '../../src/contracts/handler.js';
+import { shareAny } from '../../src/model/addresses.js';
+import { allAddressesOf } from '../../src/model/ledger/machine.js';
+import { addressesIn, idOf, isExternal, type Presence } from '../../src/systems/consul/presence.js';
+
+/** `theirs` is the duty's machines'. */
+export type Owner = 'theirs' | 'another' | 'unknown';
+
+/** Whose a node is. A holder's address comes before the node ID, since a rebuilt machine can keep its ID. */
+export function ownerOf(presence: Presence, { marks, otherMarks }: Identity, host: HostView): Owner {
+  const { duty, holders } = host;
+  const addresses = addressesIn(presence);
+  const isAtTheirs = duty.kind !== 'birth' && shareAny(addresses, duty.machines.flatMap(allAddressesOf));
+  const isAtHolders = holders.some((holder) => shareAny(addresses, holder.addresses));
+  // An external node at a holder's address points at a living machine, whoever wrote it.
+  if (isAtHolders && (!isAtTheirs || isExternal(presence))) return 'another';
+
+  const id = idOf(presence);
+  if (id !== undefined && otherMarks.includes(id)) return 'another';
+  if (id !== undefined && marks.length > 0) return marks.includes(id) ? 'theirs' : 'another';
+
+  // With no holder, an address proves nothing: a successor that nobody announced may have taken it too.
+  const mayBeAtHolders = isAtHolders || holders.some((holder) => holder.addresses.length === 0);
+  return isAtTheirs && holders.length > 0 && !mayBeAtHolders ? 'theirs' : 'unknown';
+}
