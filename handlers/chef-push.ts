@@ -86,7 +86,7 @@ export const chefPush: HandlerType<typeof PushSchema, Chef> = {
       },
 
       survey: () => survey(push, chef),
-      restore: restoresNothing('a running node signs in to Push Jobs again by itself'),
+      restore: restoresNothing('it does not come back, and a running node signs in to Push Jobs again by itself'),
       check: () => push.check(),
     };
   },
@@ -108,7 +108,9 @@ function planEntry(entry: Case): Plan<Eviction> {
   if (wasEvicted && !isStuck(state))
     return spare(state, 'it was evicted, and its machine has signed in again');
   if (duty.kind === 'drop' && duty.isCommanded) return { changes };
-  if (hasNode && (!isStuck(state) || surveyedIn(duty))) return spare(state, 'Chef has a node of that name');
+  // The node would go first, and only this entry shows that the inventory has left out a living machine.
+  const isOverlooked = duty.kind === 'retirement' && duty.isUnlisted && state.availability === 'available';
+  if (hasNode && !isOverlooked && (!isStuck(state) || surveyedIn(duty))) return spare(state, 'Chef has a node of that name');
   if (duty.kind === 'drop') return { changes, hold: duty.recurs ? whyItReturns(state) : undefined };
 
   if (state.availability !== 'available') return { changes };

@@ -4,8 +4,9 @@ import type { Change, Entry, HandlerType, HostView, Identity, Note, Plan } from 
 import { Period, Section } from '../src/contracts/settings.js';
 import { formatDuration, parseDuration, SECOND } from '../src/model/time.js';
 import type { CacheEntry, KeyEntry, Salt } from '../src/systems/salt/index.js';
+import { withWholeIds } from '../src/systems/salt/stock/listing.js';
 import { mergePlans, restoresNothing } from './plans.js';
-import { grainsTie, isAnothersKey, mineTie, stillAnswers } from './salt-evidence.js';
+import { grainsTie, instanceIdOf, isAnothersKey, mineTie, stillAnswers } from './salt-evidence.js';
 
 interface Flush extends Change {
   entry: CacheEntry;
@@ -71,7 +72,7 @@ export const saltCache: HandlerType<typeof schema, Salt> = {
         await Promise.all(changes.map(({ entry }) => salt.flush(entry)));
       },
       survey: () => survey(salt, mineTtl),
-      restore: restoresNothing('a running minion writes it again by itself'),
+      restore: restoresNothing('it does not come back, and a running minion writes it again by itself'),
       check: async () => (mineTtl === undefined || (await salt.hasRunner()) ? [] : [MINE_TTL_NEEDS_RUNNER]),
     };
   },
@@ -102,9 +103,12 @@ async function planMinion(
   const isOwnKey = identity.marks.includes(accepted) && !isAnothers;
   const tied = isOwnKey || (await grainsTie(cache.id, identity, host, salt));
   if (!isShared) {
-    const answers = duty.kind === 'retirement' && (await stillAnswers(key, identity, host, salt));
+    const [answers, instanceId] = await Promise.all([
+      duty.kind === 'retirement' && stillAnswers(key, identity, host, salt),
+      instanceIdOf(cache.id, host, salt),
+    ]);
     return {
-      changes: [flush(cache, tied, identity)],
+      changes: [{ ...flush(cache, tied, identity), instanceId }],
       alive: answers ? `the minion ${cache.id} still answers` : undefined,
     };
   }
@@ -132,8 +136,9 @@ async function predecessorsItems(
 }
 
 async function* survey(salt: Salt, mineTtl: number | undefined): AsyncIterable<Entry> {
-  const caches = await salt.allCached();
+  const leads = await salt.allCached();
   const keys = new Map((await salt.allKeys()).map((entry) => [entry.id, entry]));
+  const caches = withWholeIds(leads, [...keys.keys()]);
   const oddity = keys.size === 0 ? 'the master lists no key at all, so it may be at fault' : undefined;
 
   // A stock listing also shows the empty folder that `cache.clear_all` leaves, and each look costs a call.

@@ -39,6 +39,11 @@ export async function grainsTie(
   );
 }
 
+/** An inventory may have the minion's machine under another name. Only a sweep pays for the call that tells. */
+export async function instanceIdOf(id: string, { duty }: HostView, salt: Salt): Promise<string | undefined> {
+  return duty.kind === 'retirement' && duty.isUnlisted ? (await salt.grains(id))?.instanceId : undefined;
+}
+
 /** A ping of a silent minion takes seconds, so it is not repeated straight after the witness's. */
 export async function stillAnswers(
   { id, keys }: KeyEntry,

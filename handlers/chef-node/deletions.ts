@@ -18,7 +18,8 @@ export function clientDeletion(client: ChefClient, tied: boolean, { host }: Iden
     addresses: [],
     names: [host],
     echo: `${name} client`,
-    old: { client: name, publicKeys },
+    old: { client: name, keyNames: Object.keys(publicKeys) },
+    sealed: { publicKeys },
     client,
   };
 }

@@ -24,7 +24,7 @@ export const chefNode: HandlerType<typeof schema, Chef> = {
   // A burst shares each listing of the nodes and the clients.
   concurrency: 512,
 
-  create(_settings, chef) {
+  create(_settings, chef, { domain }) {
     async function registrationsUnder({ spelling }: Identity): Promise<Registration[]> {
       const [clients, firstLook] = await Promise.all([
         chef.clientsUnder(spelling),
@@ -57,7 +57,7 @@ export const chefNode: HandlerType<typeof schema, Chef> = {
       },
 
       survey: () => survey(chef),
-      restore: restorerOf(chef),
+      restore: restorerOf(chef, domain),
     };
   },
 };

@@ -5,6 +5,7 @@ import { PermanentError } from '../../src/contracts/faults.js';
 import type { Change, Json, Note, Plan, Removal, Restorer } from '../../src/contracts/handler.js';
 import { quote } from '../../src/model/errors.js';
 import { valueAt } from '../../src/model/json.js';
+import { spellingsOf } from '../../src/model/names.js';
 import type { Chef, ChefClient, ChefNode, NodeDefinition } from '../../src/systems/chef/index.js';
 import { mergePlans, restoration } from '../plans.js';
 import { LARGEST_ATTRIBUTES } from './deletions.js';
@@ -14,10 +15,8 @@ type Creation = Change & ({ client: ChefClient } | { node: NodeDefinition });
 const TextOrNull = Type.Union([Type.String(), Type.Null()]);
 
 // What deletions.ts journals.
-const OldClient = Type.Object({
-  client: Type.String(),
-  publicKeys: Type.Record(Type.String(), Type.String()),
-});
+const OldClient = Type.Object({ client: Type.String() });
+const Keyring = Type.Object({ publicKeys: Type.Record(Type.String(), Type.String()) });
 const OldNode = Type.Object({
   node: Type.String(),
   environment: Type.String(),
@@ -39,16 +38,23 @@ interface RemovedNode {
 }
 
 /** Creates a client with its old keys, so that its machine can sign again, and then its node. */
-export function restorerOf(chef: Chef): Restorer<Creation> {
+export function restorerOf(chef: Chef, domain: string | undefined): Restorer<Creation> {
   return {
-    async plan(removals) {
+    async plan(removals, host) {
       const { clients, nodes } = readRemovals(removals);
+      // A successor may spell the name another way.
+      const spellings = new Set([...nodes.keys(), ...spellingsOf(host.name, domain)]);
+      const present = (await Promise.all([...spellings].map((name) => chef.nodesUnder(name)))).flat();
+      const successors = present.find((node) => isSuccessors(node, nodes));
+      if (successors)
+        return { changes: [], hold: `Chef has a node ${successors.name} that is another machine's` };
+
       const plan = mergePlans(
         await Promise.all([
           ...[...clients].map(async ([name, old]) =>
             planClient(old, named(name, await chef.clientsUnder(name))),
           ),
-          ...[...nodes].map(async ([name, old]) => planNode(old, named(name, await chef.nodesUnder(name)))),
+          ...[...nodes].map(([name, old]) => planNode(old, named(name, present))),
         ]),
       );
       // goiardi has neither organizations nor ACLs.
@@ -72,8 +78,10 @@ function readRemovals(removals: Removal[]): {
   const clients = new Map<string, RemovedClient>();
   const nodes = new Map<string, RemovedNode>();
   for (const { key, old, sealed } of removals) {
-    if (Value.Check(OldClient, old)) {
-      clients.set(old.client, { key, name: old.client, publicKeys: old.publicKeys });
+    // Earlier releases did not seal a client's keys.
+    const keyring = sealed ?? old;
+    if (Value.Check(OldClient, old) && Value.Check(Keyring, keyring)) {
+      clients.set(old.client, { key, name: old.client, publicKeys: keyring.publicKeys });
     } else if (Value.Check(OldNode, old)) {
       nodes.set(old.node, { key, old, normal: valueAt(sealed, ['normal']) as Json | undefined });
     } else {
@@ -108,11 +116,10 @@ function planClient({ key, ...client }: RemovedClient, present: ChefClient | und
 
 function planNode({ key, old, normal }: RemovedNode, present: ChefNode | undefined): Plan<Creation> {
   const { node: name, environment, runList, policy } = old;
-  const node = { name, environment, runList, policy: policy ?? undefined, normal: normal ?? {} };
+  // Without its guid it would pass for a successor's new node, and outlive a true death.
+  const guid = old.guid ?? undefined;
+  const node = { name, environment, runList, policy: policy ?? undefined, normal: normal ?? {}, guid };
 
-  if (present && isAnothers(present, old)) {
-    return { changes: [], hold: `Chef has a node ${name} that is another machine's` };
-  }
   if (present && !isAsCreated(present, node)) {
     const summary = `the node ${name}: it has been made again, and stays as it is; it had ${settingsOf(node)}`;
     return { changes: [], left: [{ key, summary }] };
@@ -128,16 +135,22 @@ function planNode({ key, old, normal }: RemovedNode, present: ChefNode | undefin
   return { changes: present ? [] : [{ ...restoration({ key, summary }), node }], left };
 }
 
+function isSuccessors(node: ChefNode, removed: Map<string, RemovedNode>): boolean {
+  return removed.size > 0 && [...removed.values()].every(({ old }) => isAnothers(node, old));
+}
+
 function isAnothers({ instanceId, guid }: ChefNode, old: RemovedNode['old']): boolean {
   if (instanceId && old.instanceId) return instanceId !== old.instanceId;
   return Boolean(guid && old.guid) && guid !== old.guid;
 }
 
 function isAsCreated(
-  { name, environment, runList, policy, normal, lastRun }: ChefNode,
+  { name, environment, runList, policy, normal, guid, lastRun }: ChefNode,
   node: NodeDefinition,
 ): boolean {
-  return lastRun === undefined && isDeepStrictEqual({ name, environment, runList, policy, normal }, node);
+  return (
+    lastRun === undefined && isDeepStrictEqual({ name, environment, runList, policy, normal, guid }, node)
+  );
 }
 
 function settingsOf({ environment, runList, policy }: NodeDefinition): string {

@@ -17,7 +17,7 @@ export const saltKey: HandlerType<typeof schema, Salt> = {
   // A whole burst should share one ping and one rotation of the session key.
   concurrency: 1024,
 
-  create: (_settings, salt) => ({
+  create: (_settings, salt, { domain }) => ({
     async plan(host: HostView): Promise<Plan<Deletion>> {
       const plans = await Promise.all(
         host.identities.map(async (identity) => {
@@ -42,7 +42,7 @@ export const saltKey: HandlerType<typeof schema, Salt> = {
     },
 
     survey: () => survey(salt),
-    restore: restorerOf(salt),
+    restore: restorerOf(salt, domain),
     check: async () => [...(await salt.checkKeyDeletion()), ...(await checkRestoring(salt))],
   }),
 };

@@ -2,7 +2,7 @@ import type { Change, HostView, Identity, Plan } from '../../src/contracts/handl
 import { SECOND } from '../../src/model/time.js';
 import type { KeyEntry, Salt } from '../../src/systems/salt/index.js';
 import { mergePlans } from '../plans.js';
-import { grainsTie, isAnothersKey, stillAnswers } from '../salt-evidence.js';
+import { grainsTie, instanceIdOf, isAnothersKey, stillAnswers } from '../salt-evidence.js';
 import { describe, type Key, keyOf, keysOf, leftover } from './keys.js';
 
 export interface Deletion extends Change {
@@ -34,9 +34,13 @@ export async function planEntry(
     return tied || !isShared ? { changes: [deletion(key, tied, identity)] } : spare(key);
   });
   // Side by side, so that a ping hides the time that the public keys take.
-  const [publicKeys, ...decided] = await Promise.all([salt.publicKeys(entry), ...plans]);
+  const [publicKeys, instanceId, ...decided] = await Promise.all([
+    salt.publicKeys(entry),
+    accepted && instanceIdOf(entry.id, host, salt),
+    ...plans,
+  ]);
   const plan = mergePlans(decided);
-  return { ...plan, changes: plan.changes.map((change) => seal(change, publicKeys)) };
+  return { ...plan, changes: plan.changes.map((change) => seal({ ...change, instanceId }, publicKeys)) };
 }
 
 /** The one key that a living minion depends on, and the one that can deny a successor. */

@@ -5,6 +5,7 @@ import type { Finding } from '../../src/contracts/finding.js';
 import type { Change, Note, Plan, Removal, Restorer } from '../../src/contracts/handler.js';
 import { quote } from '../../src/model/errors.js';
 import { valueAt } from '../../src/model/json.js';
+import { spellingsOf } from '../../src/model/names.js';
 import {
   fingerprintOf,
   KEY_STATES,
@@ -28,12 +29,19 @@ const OldKey = Type.Object({ id: Type.String(), state: Type.Enum(KEY_STATES), fi
 const RANK: Record<KeyState, number> = { denied: 0, pending: 1, accepted: 2, rejected: 3 };
 
 /** Writes keys back in the states that they had. Nothing else in sexton accepts a key. */
-export function restorerOf(salt: Salt): Restorer<Return> {
+export function restorerOf(salt: Salt, domain: string | undefined): Restorer<Return> {
   return {
-    async plan(removals) {
+    async plan(removals, host) {
       const removed = removals.map(readRemoval);
       const ids = [...new Set(removed.map(({ id }) => id))];
-      return mergePlans(await Promise.all(ids.map((id) => planMinion(id, wantedFor(id, removed), salt))));
+      // A successor may spell the name another way.
+      const entries = await salt.fingerprintsUnder([...ids, ...spellingsOf(host.name, domain)]);
+      const present = entries.flatMap(keysOf);
+      const successors = present.find((key) => isSuccessors(key, removed));
+      if (successors) return { changes: [], hold: `${describe(successors)} is another machine's` };
+
+      const plans = ids.map((id) => planMinion(wantedFor(id, removed), under(id, present), salt));
+      return mergePlans(await Promise.all(plans));
     },
 
     async apply(changes) {
@@ -55,16 +63,21 @@ export async function checkRestoring(salt: Salt): Promise<Finding[]> {
   return [{ level: 'warning', message, fix: obstacle.fix }];
 }
 
-async function planMinion(id: string, wanted: RemovedKey[], salt: Salt): Promise<Plan<Return>> {
-  const present = keysOf({ id, keys: await salt.keys(id) });
-  const others = present.filter((key) => !wanted.some(({ fingerprint }) => fingerprint === key.fingerprint));
-  const successors = others.find(({ state }) => state === 'accepted');
-  if (successors) return { changes: [], hold: `${describe(successors)} is another machine's` };
+/** A key that was denied beside the deleted one, and has been accepted since, is a successor's too. */
+function isSuccessors({ state, fingerprint }: Key, removed: Key[]): boolean {
+  const accepted = removed.filter((key) => key.state === 'accepted');
+  const own = accepted.length > 0 ? accepted : removed;
+  return state === 'accepted' && !own.some((key) => key.fingerprint === fingerprint);
+}
 
+async function planMinion(wanted: RemovedKey[], present: Key[], salt: Salt): Promise<Plan<Return>> {
   const missing = wanted.filter((key) => !present.some((each) => keyOf(each) === keyOf(key)));
-  const plan = mergePlans(await Promise.all(missing.map((key) => planKey(key, present, salt))));
-  const left = others.map((key) => leftover(key, 'it is not the one that was deleted, and stays'));
-  return mergePlans([plan, { changes: [], left }]);
+  const plans = await Promise.all(missing.map((key) => planKey(key, present, salt)));
+  const others = present
+    .filter((key) => !wanted.some(({ fingerprint }) => fingerprint === key.fingerprint))
+    .map((key) => leftover(key, 'it is not the one that was deleted, and stays'));
+  const caches = wanted.filter(({ state }) => state === 'accepted').map(lostCache);
+  return mergePlans([...plans, { changes: [], left: [...others, ...caches] }]);
 }
 
 async function planKey(key: RemovedKey, present: Key[], salt: Salt): Promise<Plan<Return>> {
@@ -78,24 +91,28 @@ async function planKey(key: RemovedKey, present: Key[], salt: Salt): Promise<Pla
 
   const { publicKey } = key;
   if (publicKey === undefined) {
-    const why = "the journal lacks its public key, which only this release's companion runner can read";
+    const why = "it cannot come back, as it was deleted without this release's companion runner";
     return { changes: [], left: [byHand(key, why)] };
   }
   const obstacle = await salt.obstacleToRestoring();
-  if (obstacle) return { changes: [], left: [byHand(key, obstacle.message)] };
+  if (obstacle) return { changes: [], left: [byHand(key, `it cannot come back while ${obstacle.message}`)] };
   const change = restoration({ key: keyOf(key), summary: `put back ${describe(key)}` });
   return { changes: [{ ...change, target: { ...key, publicKey } }] };
 }
 
 /** The later of two keys in one state, and the higher of one key's two states. */
 function wantedFor(id: string, removed: RemovedKey[]): RemovedKey[] {
-  const latest = [...new Map(removed.filter((key) => key.id === id).map((key) => [key.state, key])).values()];
+  const latest = [...new Map(under(id, removed).map((key) => [key.state, key])).values()];
   return latest.filter(
     (key) =>
       !latest.some(
         ({ state, fingerprint }) => fingerprint === key.fingerprint && RANK[state] > RANK[key.state],
       ),
   );
+}
+
+function under<K extends Key>(id: string, keys: K[]): K[] {
+  return keys.filter((key) => key.id === id);
 }
 
 function readRemoval({ key, old, sealed }: Removal): RemovedKey {
@@ -114,4 +131,10 @@ function byHand(key: Key, why: string): Note {
     `restart the minion, see that \`salt-key -f ${id}\` shows the SHA-256 ${fingerprint}, ` +
     `and run \`salt-key ${state === 'accepted' ? '-a' : '-r'} ${id}\``;
   return leftover(key, `${why}. By hand: ${steps}`);
+}
+
+/** It went with the key, and so is in no journal. */
+function lostCache({ id }: Key): Note {
+  const why = 'they do not come back, and a running minion writes them again by itself';
+  return { key: `cache ${id}`, summary: `the cache and mine data of ${id}: ${why}` };
 }

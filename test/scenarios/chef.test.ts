@@ -52,7 +52,7 @@ describe('on a real Chef server', () => {
     expect([await has(WEB1), await has('I-0A'), await has('web2')]).toEqual([[], [], BOTH]);
     expect(push.states()).toEqual({ web2: 'undefined' });
     const shown = JSON.stringify([death, await sexton.admin('GET', '/hosts/web1/journal'), sexton.logs]);
-    expect([shown.includes('BEGIN'), shown.includes('hunter2')]).toEqual([true, false]);
+    expect([shown.includes('BEGIN'), shown.includes('hunter2')]).toEqual([false, false]);
   });
 
   it("changes nothing of a successor's when the death comes late", async () => {

@@ -28,7 +28,9 @@ REVISION = 2
 
 PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,254}")
 PUBLIC_KEY = re.compile(
-    r"-----BEGIN (RSA |)PUBLIC KEY-----\r?\n([A-Za-z0-9+/=]{1,76}\r?\n){1,64}-----END \1PUBLIC KEY-----(\r?\n)?"
+    r"-----BEGIN (RSA |)PUBLIC KEY-----\r?\n"
+    r"([A-Za-z0-9+/=]{1,76}\r?\n){1,64}"
+    r"-----END \1PUBLIC KEY-----(\r?\n)?"
 )
 KEY_FOLDERS = {
     "accepted": "minions",
@@ -93,7 +95,7 @@ def look(
             more_after = minion
             break
     now = int(time.time() * 1000)
-    return {"version": VERSION, "revision": REVISION, "now": now, "minions": minions, "more_after": more_after}
+    return dict(version=VERSION, revision=REVISION, now=now, minions=minions, more_after=more_after)
 
 
 def purge(orders: List[Json]) -> Json:
@@ -262,7 +264,8 @@ def _keys_of(minion: str, with_public: bool = False) -> Json:
         seen["accepted_at"] = int(os.path.getmtime(_key_path(minion, "accepted")) * 1000)
     if with_public:
         # Anyone can offer the master anything as a key.
-        seen["public_keys"] = list(filter(PUBLIC_KEY.fullmatch, (pem.decode("latin-1") for pem in pems.values())))
+        texts = (pem.decode("latin-1") for pem in pems.values())
+        seen["public_keys"] = list(filter(PUBLIC_KEY.fullmatch, texts))
     return seen
 
 

@@ -12,6 +12,7 @@ import { type Finding, narrowed, toClaim } from './findings.js';
 import { Fleet, SweepError } from './fleet.js';
 import { type Court, Inquest } from './inquest.js';
 import { deadInPools } from './pools.js';
+import { reuseSince } from './reuse.js';
 import { type Stock, takeStock } from './stock.js';
 
 /** Ghosts that are planned together share one ping and one listing. */
@@ -59,7 +60,9 @@ export class Sweeper {
     const force = order.force || saved.forced;
     const { findings } = await this.sweep({ ...order, force }, parseTime(saved.began));
     const approved = new Set(marksOf(saved.ghosts));
-    const both = narrowed(findings, (ghost, change) => approved.has(markOf(ghost, change)));
+    const isReused = reuseSince(saved, this.setting.handlers);
+    const alike = findings.filter((finding) => !isReused(finding));
+    const both = narrowed(alike, (ghost, change) => approved.has(markOf(ghost, change)));
     const events = await this.setting.intake.fileAll(both.flatMap((finding) => toClaim(finding, true)));
     return { events, dropped: approved.size - marksOf(both.flatMap(({ ghosts }) => ghosts)).length };
   }

@@ -7,8 +7,8 @@ import { factsOf } from './facts.js';
 import { checkName, pathOf } from './names.js';
 import type { ChefNode, NodeFacts } from './objects.js';
 
-/** What a person gave a node. Its machine reports the rest at the next run. */
-export type NodeDefinition = Omit<ChefNode, 'addresses' | 'instanceId' | 'guid' | 'lastRun'>;
+/** What a person gave a node, and the guid that says whose it is. Its machine reports the rest at the next run. */
+export type NodeDefinition = Omit<ChefNode, 'addresses' | 'instanceId' | 'lastRun'>;
 
 /** Single nodes, by their exact name. */
 export class Nodes {
@@ -38,7 +38,7 @@ export class Nodes {
     throw new Error(`${mishap}, so it was put back`);
   }
 
-  async create({ name, environment, runList, policy, normal }: NodeDefinition): Promise<void> {
+  async create({ name, environment, runList, policy, normal, guid }: NodeDefinition): Promise<void> {
     const node = {
       name: checkName(name),
       json_class: 'Chef::Node',
@@ -46,6 +46,7 @@ export class Nodes {
       chef_environment: environment,
       run_list: runList,
       normal,
+      ...(guid && { automatic: { chef_guid: guid } }),
       ...(policy && { policy_name: policy.name, policy_group: policy.group }),
     };
     await this.#api.create('nodes', JSON.stringify(node));

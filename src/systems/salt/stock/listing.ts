@@ -1,3 +1,5 @@
+import type { CacheEntry } from '../entries.js';
+
 /**
  * What `cache.list` showed of one bank.
  *
@@ -25,6 +27,17 @@ export class Listing {
       .filter((name) => lower.startsWith(name.toLowerCase()))
       .map((name) => name + lower.slice(name.length));
   }
+}
+
+/** Mends the ids that a shared bank's listing cut short, where a key shows the rest. The runner's entries are exact. */
+export function withWholeIds(caches: CacheEntry[], keyIds: string[]): CacheEntry[] {
+  const hasKey = new Set(keyIds);
+  const byStem = new Map(keyIds.map((id) => [stemOf(id), id]));
+  const mayBeCut = ({ id, items, written }: CacheEntry): boolean =>
+    items.length > 0 && !written && !hasKey.has(id);
+  return caches.map((cache) =>
+    mayBeCut(cache) ? { ...cache, id: byStem.get(cache.id) ?? cache.id } : cache,
+  );
 }
 
 function stemOf(name: string): string {
