@@ -3,6 +3,7 @@ import { isMapping, valueAt } from '../../src/model/json.js';
 import { spellingsOf } from '../../src/model/names.js';
 import type { Consul } from '../../src/systems/consul/index.js';
 import {
+  addressesOf,
   type CatalogNode,
   type Check,
   type Contents,
@@ -28,7 +29,12 @@ export function restorerOf(consul: Consul, domain: string | undefined): Restorer
     const isThere = all.some((other) => nodeKey(other) === nodeKey(node));
     const present = isThere ? await consul.catalog.contents(node) : { services: [], checks: [] };
     const creation = restoration({ key: nodeKey(node), summary: `register the external node ${node.Node}` });
-    return { changes: [...(isThere ? [] : [{ ...creation, node }]), ...missingParts(removed, present)] };
+    return {
+      changes: [
+        ...(isThere ? [] : [{ ...creation, addresses: addressesOf(node), node }]),
+        ...missingParts(removed, present),
+      ],
+    };
   }
 
   return {

@@ -1,0 +1,150 @@
+import { beforeAll, describe, expect, it } from 'vitest';
+import { carryOut, memberDeletion, nodeDeletion } from '../../handlers/consul-node/deletions.js';
+import type { ConsulAgent } from '../../scripts/lab/consul.js';
+import { MINUTE } from '../../src/model/time.js';
+import { OPS_TOKEN } from '../support/config.js';
+import { clientOf, sharedCluster, startOnConsul } from '../support/consul/cluster.js';
+import { created, destroyed } from '../support/world.js';
+
+const FAILED = 4;
+const lab = sharedCluster();
+const agents: Record<string, ConsulAgent> = {};
+
+beforeAll(async () => {
+  const names = ['Dead', 'pruned', 'leaver', 'living', 'rebuilt', 'cloned', 'paused', 'witnessed'];
+  const started = await Promise.all(
+    names.map((name) => lab.startAgent(name, { services: [{ name: 'web' }] })),
+  );
+  for (const agent of started) agents[agent.name] = agent;
+});
+
+const reasonOf =
+  (sexton, id: string, handler = 'node') =>
+  async () =>
+    (await sexton.result(id, handler)).reason;
+
+describe('a dead agent', () => {
+  it('loses its node and services once its member has failed, and not before', async () => {
+    const sexton = await startOnConsul(lab);
+    const [{ id }] = await sexton.post(destroyed({ name: 'dead', instanceId: 'a' }));
+    await expect.poll(reasonOf(sexton, id)).toContain('its member is alive');
+
+    await agents.Dead.kill();
+
+    expect(await sexton.event(id, '?wait=40s')).toMatchObject({
+      status: 'done',
+      results: [{ changes: [{ key: `node Dead ${agents.Dead.id}` }] }],
+    });
+    expect([await lab.node('Dead'), await lab.checks('Dead')]).toEqual([undefined, []]);
+    expect(await lab.member('Dead')).toMatchObject({ Status: FAILED });
+
+    const { events } = await sexton.admin('POST', '/hosts/dead/restore?wait=30s');
+    expect((await sexton.result(events[0].id, 'node')).left[0].summary).toContain(
+      'when its agent runs again',
+    );
+    expect(await lab.node('Dead')).toBeUndefined();
+  });
+
+  it('is pruned too if that is configured, whether it failed or left', async () => {
+    const sexton = await startOnConsul(lab, { node: { prune: true } });
+    await Promise.all([agents.pruned.kill(), agents.leaver.leave()]);
+
+    for (const name of ['pruned', 'leaver']) {
+      expect((await sexton.settle(destroyed({ name }))).status).toBe('done');
+      expect([await lab.node(name), await lab.member(name)]).toEqual([undefined, undefined]);
+    }
+  });
+
+  it('stays if it recovers between the plan and the deletion', async () => {
+    const consul = clientOf(lab.settings);
+    agents.paused.pause();
+    await agents.paused.untilFailed();
+    const presence = await consul.presenceOf('paused');
+    agents.paused.resume();
+    await expect.poll(() => lab.serfHealth('paused')).toBe('passing');
+
+    await expect(carryOut(nodeDeletion(presence.node, presence, true), consul)).rejects.toThrow(
+      'changed after',
+    );
+    await carryOut(memberDeletion(presence.member, true), consul);
+
+    expect(await lab.services('paused')).toHaveLength(1);
+    expect(await lab.member('paused')).toMatchObject({ Status: 1 });
+  });
+});
+
+describe('a living agent', () => {
+  it('is held after the patience, and stays even when an operator releases or names it', async () => {
+    const sexton = await startOnConsul(lab, { node: { prune: true } });
+    const drop = await sexton.admin('DELETE', '/hosts/living?handler=node&wait=30s');
+    expect(drop.events).toMatchObject([{ status: 'skipped' }]);
+
+    const [{ id }] = await sexton.post(destroyed({ name: 'living' }));
+    await expect.poll(reasonOf(sexton, id)).toContain('its member is alive');
+    sexton.advance(16 * MINUTE);
+    await expect.poll(async () => (await sexton.event(id)).status).toBe('held');
+    await sexton.admin('POST', '/release');
+
+    await expect.poll(reasonOf(sexton, id)).toContain('stop its agent');
+    expect((await sexton.event(id)).status).toBe('failed');
+    expect(await lab.serfHealth('living')).toBe('passing');
+  });
+
+  it('is never removed if it is a server', async () => {
+    const sexton = await startOnConsul(lab, { node: { prune: true } });
+
+    const { results } = await sexton.settle(destroyed({ name: lab.serverName }));
+
+    expect(results).toMatchObject([{ status: 'skipped', reason: 'consul1 is a Consul server', changes: [] }]);
+  });
+
+  it("stays when it looks critical but is the replacement, and its predecessor's death comes late", async () => {
+    const sexton = await startOnConsul(lab, { node: { prune: true } });
+    const [a, b] = [
+      { name: 'rebuilt', instanceId: 'a' },
+      { name: 'rebuilt', instanceId: 'b' },
+    ];
+    const [successor, clone] = await Promise.all([
+      agents.rebuilt.rebuild(),
+      agents.cloned.rebuild({ id: agents.cloned.id }),
+    ]);
+    const diedAt = new Date().toISOString();
+    expect(await lab.member('rebuilt')).toMatchObject({ Status: FAILED, Tags: { id: agents.rebuilt.id } });
+    expect(await lab.serfHealth('rebuilt')).toBe('critical');
+
+    const birth = await sexton.settle(created(b, new Date(Date.now() + 2 * MINUTE).toISOString()));
+    const death = await sexton.settle(destroyed(a, diedAt));
+
+    for (const { results } of [birth, death]) expect(results[0].changes).toEqual([]);
+    expect(death.status).toBe('done');
+    expect(await lab.node('rebuilt')).toMatchObject({ ID: successor.id });
+    expect(await lab.services('rebuilt')).toHaveLength(1);
+
+    // A sexton that never saw the old ID must tell by the member, and so must any where the ID was kept.
+    const latecomer = await startOnConsul(lab, { node: { prune: true } });
+    for (const name of ['rebuilt', 'cloned']) {
+      const [{ id }] = await latecomer.post(destroyed({ name }));
+      await expect.poll(reasonOf(latecomer, id)).toContain('it has just replaced the member');
+    }
+    expect(await lab.node('cloned')).toMatchObject({ Address: clone.address });
+  });
+});
+
+describe('Consul as a witness', () => {
+  it('confirms a death only when the member has failed, and knows nothing of a stranger', async () => {
+    const sources = { ops: { type: 'generic', token: OPS_TOKEN, confirmWith: ['consul'] } };
+    const sexton = await startOnConsul(lab, { sources });
+    const [death, strangers] = await sexton.post([
+      destroyed({ name: 'witnessed' }),
+      destroyed({ name: 'nobody' }),
+    ]);
+    await expect.poll(reasonOf(sexton, death.id, 'witness')).toContain('its member is alive');
+    await expect.poll(reasonOf(sexton, strangers.id, 'witness')).toContain('it has no member');
+
+    await agents.witnessed.kill();
+
+    expect((await sexton.event(death.id, '?wait=40s')).status).toBe('done');
+    expect(await lab.node('witnessed')).toBeUndefined();
+    expect((await sexton.event(strangers.id)).status).toBe('pending');
+  });
+});

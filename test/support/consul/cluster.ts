@@ -1,0 +1,42 @@
+import { pino } from 'pino';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { ConsulLab } from '../../../scripts/lab/consul.js';
+import { Consul } from '../../../src/systems/consul/index.js';
+import { DOMAIN } from '../config.js';
+import { startSexton } from '../sexton.js';
+
+/** One real cluster for all the tests of a file, which must so use distinct names. */
+export function sharedCluster() {
+  const lab = new ConsulLab();
+  beforeAll(() => lab.start({}));
+  afterAll(() => lab.close());
+  return lab;
+}
+
+export function clientOf(settings: { url: string; token?: string }, logs: string[] = []) {
+  const log = pino({}, { write: (line) => logs.push(line) });
+  const consul = new Consul(settings, {
+    name: 'consul',
+    domain: DOMAIN,
+    log,
+    exclusively: (_, work) => work(),
+  });
+  onTestFinished(() => consul.close());
+  return consul;
+}
+
+export function consulSettings(lab: ConsulLab, { system = {}, node = {}, systems = {}, ...rest } = {}) {
+  return {
+    systems: { consul: { ...lab.settings, ...system }, ...systems },
+    handlers: { node: { type: 'consul-node', system: 'consul', ...node } },
+    ...rest,
+  };
+}
+
+/** The whole service with `consul-node`, once its watch has taught it the cluster. */
+export async function startOnConsul(lab: ConsulLab, settings = {}) {
+  const sexton = await startSexton(consulSettings(lab, settings));
+  const seen = async () => (await sexton.admin('GET', '/hosts?system=consul')).hosts;
+  await expect.poll(seen).toContainEqual(expect.objectContaining({ spelling: lab.serverName }));
+  return { ...sexton, seen };
+}
