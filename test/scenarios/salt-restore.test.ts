@@ -2,9 +2,10 @@ import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { checkRestoring } from '../../handlers/salt-key/restore.js';
 import { PILLAR_SECRET } from '../../scripts/lab/salt/master.js';
 import { isSaltInstalled, startRealSalt } from '../../scripts/lab/salt/real-master.js';
-import { Salt } from '../../src/systems/salt/index.js';
+import { fingerprintOf, Salt } from '../../src/systems/salt/index.js';
 import { OPS_TOKEN } from '../support/config.js';
 import { startFakeSalt } from '../support/salt/fake-master.js';
 import { attachStreams } from '../support/salt/fake-streams.js';
@@ -87,6 +88,31 @@ describe.each(MASTERS)('on %s master', { timeout: 240_000 }, (_, start) => {
 
     expect([report.status, master.keysOf('web1')]).toEqual(['done', { accepted, denied }]);
   });
+
+  it('has a runner that replaces no key, lifts no rejection, and checks the right and the fingerprint', async () => {
+    const master = await start({ runner: true });
+    const [salt, lesser] = ['sexton', 'runner-only'].map(
+      (username) => new Salt({ ...master.settings, username }),
+    );
+    onTestFinished(async () => void (await Promise.all([salt.close(), lesser.close(), master.close()])));
+    const publicKey = newKey();
+    const key = { state: 'accepted', publicKey, fingerprint: fingerprintOf(publicKey) };
+    master.addKey('taken', 'accepted');
+    master.addKey('banned', 'rejected', { pub: publicKey });
+    const keys = () => ['taken', 'banned', 'free'].map(master.keysOf);
+    const before = keys();
+
+    await Promise.all(['taken', 'banned'].map((id) => salt.restoreKey({ ...key, id })));
+    await expect(salt.restoreKey({ ...key, id: 'free', publicKey: newKey() })).rejects.toThrow(
+      'sexton.restore',
+    );
+
+    expect(keys()).toEqual(before);
+    expect(await checkRestoring(salt)).toMatchObject([{ level: 'ok' }]);
+    expect(await checkRestoring(lesser)).toMatchObject([
+      { level: 'warning', fix: expect.stringContaining('sexton.restore$') },
+    ]);
+  });
 });
 
 if (isSaltInstalled()) {
@@ -99,7 +125,7 @@ if (isSaltInstalled()) {
     const config = join(master.root, 'master');
     writeFileSync(
       config,
-      JSON.stringify({ ...JSON.parse(readFileSync(config, 'utf8')), auto_accept: false }),
+      JSON.stringify({ ...JSON.parse(readFileSync(config, 'utf8')), auto_accept: false, loop_interval: 1 }),
     );
     await master.restartMaster();
     await answers();
@@ -107,7 +133,9 @@ if (isSaltInstalled()) {
 
     expect((await sexton.settle(destroyed({ name: 'db1' }))).status).toBe('held');
     await sexton.admin('POST', '/hosts/db1/release');
-    await expect.poll(() => master.keysOf('db1'), { timeout: 150_000 }).toEqual({ pending: accepted });
+    // An idle minion signs in again only when a job comes under the new session key.
+    const keysAfterJob = () => salt.answers('bystander').then(() => master.keysOf('db1'));
+    await expect.poll(keysAfterJob, { timeout: 150_000 }).toEqual({ pending: accepted });
     const { report } = await sexton.restore('db1');
 
     expect([report.status, master.keysOf('db1')]).toEqual(['done', { accepted }]);
