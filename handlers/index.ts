@@ -2,6 +2,7 @@ import type { HandlerType } from '../src/contracts/handler.js';
 import { chefNode } from './chef-node/index.js';
 import { chefPush } from './chef-push.js';
 import { consulNode } from './consul-node/index.js';
+import { consulPins } from './consul-pins/index.js';
 import { dns } from './dns/index.js';
 import { saltCache } from './salt-cache.js';
 import { saltKey } from './salt-key/index.js';
@@ -15,4 +16,5 @@ export const handlerTypes: HandlerType[] = [
   chefNode,
   chefPush,
   consulNode,
+  consulPins,
 ];

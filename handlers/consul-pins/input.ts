@@ -4,20 +4,18 @@ import { InputError, LimitError, quote } from '../../src/model/errors.js';
 import { isMapping } from '../../src/model/json.js';
 import { parseHostName } from '../../src/model/names.js';
 import { inField } from '../../src/model/text.js';
+import { PINNED_FOR } from '../../src/systems/consul/objects.js';
 
 // An agent refuses meta that breaks these rules, but the catalog takes it without a word.
 
 export const MOST_PAIRS = 64;
 const LONGEST_KEY = 128;
 const LONGEST_VALUE = 512;
-const RESERVED_PREFIX = 'consul-';
+export const RESERVED_PREFIX = 'consul-';
 
 export const MOST_SERVICES = 32;
 const MOST_TAGS = 64;
 const SERVICE_FIELDS = ['name', 'address', 'port', 'tags', 'meta'];
-
-/** The meta key that marks the external node of a host's pinned services. Its value is the host. */
-export const PINNED_FOR = 'sexton-pinned-for';
 
 /** A null unpins its key. */
 export type Changes = { [Kind in keyof Pinned]?: Record<string, Pinned[Kind][string] | null> };

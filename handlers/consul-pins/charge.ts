@@ -1,0 +1,158 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from 'pino';
+import { backoff } from '../../src/async/waiting.js';
+import type { Meta } from '../../src/contracts/pins.js';
+import { messageOf } from '../../src/model/errors.js';
+import { type Clock, SECOND } from '../../src/model/time.js';
+import type { Board } from './board.js';
+import type { PinMetrics } from './metrics.js';
+import { metaOperations, type Sight, serviceOperations } from './operations.js';
+import { aged, isAging, isEmpty, type Pin, standingOf } from './pin.js';
+
+const LONGEST_BACKOFF = 30 * SECOND;
+
+/** What all charges of one keeper work with. */
+export interface Tools {
+  board: Board;
+  grace: number;
+  metrics: PinMetrics;
+  log: Logger;
+  now: Clock;
+  /** Holds slow work back, so that a repair always finds a free connection. It drops the work if sexton is paused by then. */
+  inTurn(work: () => Promise<void>): Promise<void>;
+  /** Once it aborts, the work is another process's. */
+  signal: AbortSignal;
+}
+
+class Setbacks {
+  #count = 0;
+  #until = 0;
+
+  get areOver(): boolean {
+    return this.#count === 0 || performance.now() >= this.#until;
+  }
+
+  add(): void {
+    this.#until = performance.now() + backoff(++this.#count, LONGEST_BACKOFF);
+  }
+
+  reset(): void {
+    this.#count = 0;
+  }
+}
+
+/** One host in the keeper's care. It starts work and never waits for it, so no host delays another's repair. */
+export class Charge {
+  /** The pinned meta that its node last had. To lose some of that is a wipe. */
+  #inPlace: Meta = {};
+  #wipedAt: number | undefined;
+  /** A listing that still shows the node as it was repaired from is merely old. */
+  #repaired: { pin: Pin; index: number } | undefined;
+  #isTending = false;
+  #isAmiss = false;
+  readonly #repairs = new Setbacks();
+  readonly #tending = new Setbacks();
+
+  constructor(
+    readonly host: string,
+    public pin: Pin,
+    private readonly tools: Tools,
+  ) {}
+
+  noteServicesAmiss(): void {
+    this.#isAmiss = true;
+  }
+
+  /** Acts on what a listing shows. True if it must be asked again even though nothing changes. */
+  attend(sight: Sight, receivedAt: number): boolean {
+    const isMetaRight = this.#keepMeta(sight, receivedAt);
+    const needsTending = this.#needsTending(sight);
+    if (needsTending && !this.#isTending && this.#tending.areOver) void this.#tend();
+    return !isMetaRight || needsTending || isAging(this.pin);
+  }
+
+  /** The quick way: a check-and-set straight from the listing. If that was old, a newer one is on its way. */
+  #keepMeta(sight: Sight, receivedAt: number): boolean {
+    const { pin, node } = sight;
+    if (!node || standingOf(pin, node) !== 'bound') return true;
+    const operations = metaOperations(sight);
+    if (operations.length === 0) {
+      this.#noteInPlace(pin);
+      return true;
+    }
+    const isOldNews = this.#repaired?.index === node.ModifyIndex;
+    if (isOldNews && this.#repaired?.pin === pin) return false;
+
+    const isLost = ([key, value]: [string, string]): boolean =>
+      this.#inPlace[key] === value && node.Meta?.[key] !== value;
+    if (!isOldNews && Object.entries(pin.meta).some(isLost)) {
+      this.#inPlace = {};
+      this.#wipedAt = receivedAt;
+      this.tools.metrics.noteWipe();
+    }
+
+    if (!this.#repairs.areOver) return false;
+    this.#repaired = { pin, index: node.ModifyIndex };
+    this.tools.board.consul.transact(operations).then(
+      (outcome) => outcome === 'applied' && this.#noteInPlace(pin),
+      (error: unknown) => {
+        this.#repaired = undefined;
+        this.#setBack(this.#repairs, error);
+      },
+    );
+    return false;
+  }
+
+  #noteInPlace({ meta }: Pin): void {
+    this.#inPlace = meta;
+    this.#repairs.reset();
+    if (this.#wipedAt !== undefined)
+      this.tools.metrics.noteRepair((performance.now() - this.#wipedAt) / SECOND);
+    this.#wipedAt = undefined;
+  }
+
+  #needsTending(sight: Sight): boolean {
+    const { pin, node } = sight;
+    const { now, grace } = this.tools;
+    if (this.#isAmiss || aged(pin, standingOf(pin, node), now(), grace) !== pin) return true;
+    try {
+      return serviceOperations(sight).length > 0;
+    } catch {
+      // Tending meets the same fault, and reports it.
+      return true;
+    }
+  }
+
+  /** The slow way, for all else. A listing may be older than the pin, so no pin ends without a fresh reading. */
+  async #tend(): Promise<void> {
+    const { board, inTurn } = this.tools;
+    this.#isTending = true;
+    try {
+      await inTurn(async () => {
+        const sight = await board.settle(this.host);
+        if (sight) await this.#age(sight);
+      });
+      this.#isAmiss = false;
+      this.#tending.reset();
+    } catch (error) {
+      this.#setBack(this.#tending, error);
+    }
+    this.#isTending = false;
+  }
+
+  async #age({ host, pin, node }: Sight): Promise<void> {
+    const { board, now, grace, log } = this.tools;
+    const standing = standingOf(pin, node);
+    const next = await board.shelf.change(host, (stored) =>
+      isDeepStrictEqual(stored, pin) ? aged(pin, standing, now(), grace) : stored,
+    );
+    if (standing !== 'bound' && !isEmpty(pin) && next && isEmpty(next))
+      log.info({ host, node: standing }, 'pins ended with their node');
+  }
+
+  #setBack(setbacks: Setbacks, error: unknown): void {
+    const { log, signal } = this.tools;
+    setbacks.add();
+    if (!signal.aborted) log.warn({ host: this.host, cause: messageOf(error) }, 'pins could not be kept');
+  }
+}

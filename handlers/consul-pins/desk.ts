@@ -1,0 +1,145 @@
+import { PermanentError } from '../../src/contracts/faults.js';
+import type { Guards } from '../../src/contracts/handler.js';
+import {
+  NoSuchNodeError,
+  type Pinned,
+  type PinReport,
+  type Pins,
+  UnboundError,
+} from '../../src/contracts/pins.js';
+import type { Surroundings } from '../../src/contracts/settings.js';
+import { LimitError, messageOf } from '../../src/model/errors.js';
+import { spellingsOf } from '../../src/model/names.js';
+import type { Status } from '../../src/model/results.js';
+import { addressesOf, type CatalogNode, isPinHolder } from '../../src/systems/consul/objects.js';
+import { idOf } from '../../src/systems/consul/presence.js';
+import { type Board, isSettled } from './board.js';
+import { MOST_PAIRS, MOST_SERVICES, parseChanges } from './input.js';
+import { type Sight, wantedMeta } from './operations.js';
+import { boundTo, changed, isEmpty, isSameNode, type Pin, sizeOf, standingOf } from './pin.js';
+
+const PAUSED = 'sexton is paused, and writes to Consul once it is resumed';
+
+export function protectionOf(host: string, node: CatalogNode, { protection }: Guards): string | undefined {
+  return protection([host], [node.Address, ...addressesOf(node)]);
+}
+
+/** Takes owners' requests: checks, binds, stores, writes, and reads back. */
+export class Desk implements Pins {
+  constructor(
+    private readonly board: Board,
+    private readonly guards: Guards,
+    private readonly surroundings: Surroundings,
+  ) {}
+
+  async read(host: string): Promise<PinReport> {
+    const pin = await this.board.shelf.get(host);
+    if (!pin) return report(host, undefined, 'done');
+    try {
+      const sight = await this.board.look(host, pin);
+      if (isSettled(sight)) return reportOn(sight);
+      const reason = (await this.restraintOn(host, pin)) ?? 'Consul does not show it yet';
+      return report(host, standingOf(pin, sight.node) === 'replaced' ? undefined : pin, 'pending', reason);
+    } catch (error) {
+      return reportFault(host, pin, error);
+    }
+  }
+
+  async change(host: string, kind: keyof Pinned, input: Record<string, unknown>): Promise<PinReport> {
+    const { shelf } = this.board;
+    const { now, log } = this.surroundings;
+    const changes = parseChanges(kind, input);
+    const isAdding = Object.values(input).some((value) => value !== null);
+
+    // Unpinning needs no node, and so works while Consul is away.
+    const before = await shelf.get(host);
+    const node = isAdding ? await this.nodeOf(host, before) : before?.node;
+    if (!node) return report(host, undefined, 'done');
+    const protection = protectionOf(host, node, this.guards);
+    if (protection !== undefined) return report(host, before, 'skipped', protection);
+
+    const edit = (old: Pin | undefined): Pin | undefined => {
+      if (!isAdding) return old && changed(old, changes, now());
+      if (old && ![node, before?.node].some((known) => known && isSameNode(known, old.node)))
+        throw new UnboundError(`another node has just taken the name ${host}`);
+      return withinLimits(changed(boundTo(node, old, now()), changes, now()), kind, node);
+    };
+    if (this.guards.dryRun) return report(host, edit(before), 'planned', 'dry run');
+
+    const pin = await shelf.change(host, edit);
+    log.info({ host, [kind]: Object.keys(input) }, 'pins changed');
+    try {
+      if (await this.guards.isPaused()) return report(host, pin, 'pending', PAUSED);
+      const sight = await this.board.settle(host);
+      if (sight && isAdding && standingOf(sight.pin, sight.node) === 'replaced')
+        return report(host, undefined, 'failed', `another node has just taken the name ${host}`);
+      return sight ? reportOn(sight) : report(host, undefined, 'done');
+    } catch (error) {
+      return reportFault(host, pin, error);
+    }
+  }
+
+  /** Under the host's full name or its short one. If both are there, the one that is pinned already. */
+  private async nodeOf(host: string, pin: Pin | undefined): Promise<CatalogNode> {
+    const names = spellingsOf(host, this.surroundings.domain);
+    const nodes = await Promise.all(names.map((name) => this.nodeNamed(name))).catch((error: unknown) => {
+      throw new UnboundError(`nothing is pinned, as the node cannot be read: ${messageOf(error)}`);
+    });
+    const node = nodes.find((each) => each && pin && isSameNode(each, pin.node)) ?? nodes.find(Boolean);
+    if (node) return node;
+    throw new NoSuchNodeError(`Consul has no node named ${names.join(' or ')}, and a pin never creates one`);
+  }
+
+  private async nodeNamed(name: string): Promise<CatalogNode | undefined> {
+    const { consul } = this.board;
+    const node = await consul.catalog.node(name);
+    if (!node || isPinHolder(node)) return undefined;
+    if (node.ID !== '') return node;
+    // It may be an agent's, whose ID a write from outside has blanked.
+    const [member] = (await consul.members()).get(name) ?? [];
+    return { ...node, ID: idOf({ node, member }) ?? '' };
+  }
+
+  private async restraintOn(host: string, pin: Pin): Promise<string | undefined> {
+    if (this.guards.dryRun) return 'dry run';
+    return protectionOf(host, pin.node, this.guards) ?? ((await this.guards.isPaused()) ? PAUSED : undefined);
+  }
+}
+
+function withinLimits(pin: Pin, kind: keyof Pinned, node: CatalogNode): Pin {
+  if (sizeOf(pin.services) > MOST_SERVICES)
+    throw new LimitError(`the host would have more services than the limit of ${MOST_SERVICES}`);
+  if (kind === 'meta' && sizeOf(wantedMeta(pin, node)) > MOST_PAIRS)
+    throw new LimitError(
+      `with its own, the node would have more meta keys than Consul's limit of ${MOST_PAIRS}`,
+    );
+  return pin;
+}
+
+function reportOn({ host, pin, node }: Sight): PinReport {
+  const standing = standingOf(pin, node);
+  if (standing === 'replaced' || isEmpty(pin)) return report(host, undefined, 'done');
+  if (standing === 'bound') return report(host, pin, 'done');
+  return report(
+    host,
+    pin,
+    'pending',
+    'the catalog does not show their node's ID; the pins end unless it returns',
+  );
+}
+
+/** The pin is stored either way, and the watcher goes on trying. */
+function reportFault(host: string, pin: Pin | undefined, error: unknown): PinReport {
+  return report(host, pin, error instanceof PermanentError ? 'failed' : 'pending', messageOf(error));
+}
+
+function report(name: string, pin: Pin | undefined, status: Status, reason?: string): PinReport {
+  return {
+    name,
+    status,
+    reason: reason ?? null,
+    node: pin && !isEmpty(pin) ? { name: pin.node.Node, id: pin.node.ID || null } : null,
+    meta: pin?.meta ?? {},
+    services: pin?.services ?? {},
+  };
+}

@@ -1,0 +1,80 @@
+import type { Change, HostView, Json, Plan } from '../../src/contracts/handler.js';
+import { count } from '../../src/model/text.js';
+import type { Clock } from '../../src/model/time.js';
+import { addressesOf } from '../../src/systems/consul/objects.js';
+import { isExternal, signOfLife } from '../../src/systems/consul/presence.js';
+import { nodeKey } from '../consul-node/deletions.js';
+import { type Owner, ownerOf } from '../consul-node/ownership.js';
+import { type Board, isSettled } from './board.js';
+
+import { ended, isEmpty, isSameNode, type Pin, sizeOf, standingOf } from './pin.js';
+
+export interface PinChange extends Change {
+  host: string;
+  pin: Pin;
+}
+
+/** Pins end with their machine, whether or not its node is still in the catalog. */
+export async function planEnding(host: HostView, board: Board): Promise<Plan<PinChange>> {
+  const { name, duty, holders } = host;
+  const pin = await board.shelf.get(name);
+  if (!pin || (duty.kind === 'drop' && duty.entry !== undefined)) return { changes: [] };
+  if (isEmpty(pin) && isSettled(await board.look(name, pin))) return { changes: [] };
+
+  const key = keyOf(pin);
+  const owner = whosePin(pin, host);
+  if (owner === 'another' || (owner === 'unknown' && holders.length > 0))
+    return { changes: [], left: [{ key, summary: `${describe(pin)}: they may be a successor's` }] };
+
+  const ending: PinChange = {
+    key,
+    summary: `unpin ${describe(pin)}`,
+    destructive: true,
+    tied: owner === 'theirs',
+    addresses: addressesOf(pin.node),
+    old: {
+      node: pin.node.Node,
+      id: pin.node.ID,
+      meta: Object.keys(pin.meta),
+      services: Object.keys(pin.services),
+    },
+    // Meta may hold secrets.
+    sealed: pin as unknown as Json,
+    host: name,
+    pin,
+  };
+  // With a holder, an agent that lives under this ID is a successor that has kept it.
+  const isDue = isEmpty(pin) || holders.length > 0 || (duty.kind === 'drop' && duty.isCommanded);
+  const sign = isDue ? undefined : await lifeOf(pin, board);
+  if (sign === undefined) return { changes: [ending] };
+  const alive = `${pin.node.Node} may be running: ${sign}`;
+  return duty.kind === 'drop' ? { changes: [], skip: alive } : { changes: [ending], alive };
+}
+
+export async function end({ host, pin }: PinChange, board: Board, now: Clock): Promise<void> {
+  await board.shelf.change(host, (old) => (old && isSameNode(old.node, pin.node) ? ended(old, now()) : old));
+  await board.settle(host);
+}
+
+/** It goes by the node as it was when pinned: one that was rebuilt under the same ID has moved on since. */
+function whosePin({ node, since }: Pin, host: HostView): Owner {
+  const { duty, holders, identities, predatesHolders } = host;
+  if (holders.length > 0 && duty.kind !== 'birth' && since > duty.time) return 'another';
+  const identity = identities.find(({ spelling }) => spelling === node.Node.toLowerCase());
+  const owner = identity ? ownerOf({ node }, identity, host) : 'unknown';
+  return owner === 'unknown' && holders.length > 0 && since < predatesHolders ? 'theirs' : owner;
+}
+
+async function lifeOf(pin: Pin, { consul }: Board): Promise<string | undefined> {
+  const presence = await consul.presenceOf(pin.node.Node);
+  const isAgents = standingOf(pin, presence.node) === 'bound' && !isExternal(presence);
+  return isAgents ? signOfLife(presence) : undefined;
+}
+
+export function keyOf({ node }: Pin): string {
+  return `pins of ${nodeKey(node)}`;
+}
+
+export function describe({ meta, services, node }: Pin): string {
+  return `${count(sizeOf(meta), 'meta key')} and ${count(sizeOf(services), 'service')} of ${node.Node}`;
+}

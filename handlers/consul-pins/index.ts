@@ -1,0 +1,64 @@
+import Type from 'typebox';
+import type { HandlerType } from '../../src/contracts/handler.js';
+import { Period, Section } from '../../src/contracts/settings.js';
+import { parseDuration } from '../../src/model/time.js';
+import { checkRight } from '../../src/systems/consul/check.js';
+import type { Consul } from '../../src/systems/consul/index.js';
+import { Board } from './board.js';
+import { Desk } from './desk.js';
+import { end, type PinChange, planEnding } from './ending.js';
+import { keepPins } from './keeper.js';
+import { pinMetrics } from './metrics.js';
+import type { Pin } from './pin.js';
+import { restorerOf } from './restore.js';
+
+/** Long enough for a reboot, or for an agent to register a node again that someone has deleted. */
+const DEFAULT_GRACE = '5m';
+const DEFAULT_SERVICE_POLL = '5s';
+
+const schema = Section({
+  grace: Type.Optional(
+    Period({
+      default: DEFAULT_GRACE,
+      description: 'How long pins wait for a node that has left the catalog to return with the same ID.',
+    }),
+  ),
+  servicePoll: Type.Optional(
+    Period({
+      default: DEFAULT_SERVICE_POLL,
+      description: 'How often to check that the pinned services are still registered.',
+    }),
+  ),
+});
+
+/** Keeps the node meta and the services that an outside owner has declared, for as long as their machine lives. */
+export const consulPins: HandlerType<typeof schema, Consul> = {
+  type: 'consul-pins',
+  schema,
+  systems: ['consul'],
+  actsOnBirths: false,
+  actsOnDrops: true,
+  concurrency: 256,
+
+  create({ grace = DEFAULT_GRACE, servicePoll = DEFAULT_SERVICE_POLL }, consul, surroundings, guards) {
+    const { name, log, now } = surroundings;
+    const board = new Board(surroundings.shelf<Pin>(), consul);
+    const metrics = pinMetrics(surroundings.metrics, name);
+    const periods = { grace: parseDuration(grace), servicePoll: parseDuration(servicePoll) };
+    if (!guards.dryRun) keepPins({ board, guards, metrics, log, now, ...periods });
+
+    return {
+      pins: new Desk(board, guards, surroundings),
+      plan: (host) => planEnding(host, board),
+      async apply(changes: PinChange[]) {
+        for (const change of changes) await end(change, board, now);
+      },
+      restore: restorerOf(board, now),
+      check: () =>
+        Promise.all([
+          checkRight(consul, { resource: 'node', access: 'write' }, 'to pin meta'),
+          checkRight(consul, { resource: 'service', access: 'write' }, 'to pin services', 'warning'),
+        ]),
+    };
+  },
+};

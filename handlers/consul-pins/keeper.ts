@@ -1,0 +1,157 @@
+import { repeat } from '../../src/async/repeat.js';
+import { slots } from '../../src/async/slots.js';
+import { pause } from '../../src/async/waiting.js';
+import type { Guards } from '../../src/contracts/handler.js';
+import { messageOf } from '../../src/model/errors.js';
+import { SECOND } from '../../src/model/time.js';
+import { StoreUnavailableError } from '../../src/store/connection.js';
+import type { CatalogNode } from '../../src/systems/consul/objects.js';
+import type { Listing } from '../../src/systems/consul/watch.js';
+import { hostsAmiss } from './audit.js';
+import { Charge, type Tools } from './charge.js';
+import { protectionOf } from './desk.js';
+import { concernsHolder, holderNameOf } from './operations.js';
+import { type Pin, sizeOf } from './pin.js';
+
+/** While Consul is quiet, this is how soon a resume or a pin that could not be written is noticed. */
+const TICK = SECOND;
+const HOSTS_TENDED_AT_ONCE = 4;
+
+export interface KeeperSetting extends Omit<Tools, 'inTurn' | 'signal'> {
+  guards: Guards;
+  /** How often the pinned services are asked for, in milliseconds. */
+  servicePoll: number;
+}
+
+/** Keeps the pins whenever this process is the one that watches Consul. */
+export function keepPins(setting: KeeperSetting): void {
+  let keeper: Keeper | undefined;
+  setting.board.consul.subscribe((listing) => {
+    if (keeper?.signal !== listing.watching) {
+      keeper = new Keeper(setting, listing.watching);
+      void keeper.run();
+    }
+    keeper.hear(listing);
+  });
+}
+
+/** Holds a copy of all pins against each listing. Between listings it looks only at the hosts that need it. */
+class Keeper {
+  readonly #tools: Tools;
+  readonly #charges = new Map<string, Charge>();
+  readonly #restless = new Set<Charge>();
+  #version: string | undefined;
+  #isPaused = false;
+  #unread: Listing | undefined;
+  #nodes = new Map<string, CatalogNode>();
+  #receivedAt = 0;
+  #news = new AbortController();
+
+  constructor(
+    private readonly setting: KeeperSetting,
+    readonly signal: AbortSignal,
+  ) {
+    const inTurn = slots(HOSTS_TENDED_AT_ONCE);
+    this.#tools = {
+      ...setting,
+      signal,
+      inTurn: (work) => inTurn(async () => (signal.aborted || this.#isPaused ? undefined : work())),
+    };
+  }
+
+  hear(listing: Listing): void {
+    this.#unread = listing;
+    this.#news.abort();
+  }
+
+  async run(): Promise<void> {
+    const { signal } = this;
+    const { servicePoll, log } = this.setting;
+    const warn = (error: unknown): void => {
+      if (signal.aborted || error instanceof StoreUnavailableError) return;
+      log.warn({ cause: messageOf(error) }, 'pins could not be checked');
+    };
+    const auditing = repeat(servicePoll, () => this.#audit(), warn);
+    await pause(TICK, signal, this.#news.signal);
+    while (!signal.aborted) {
+      this.#news = new AbortController();
+      await this.#round().catch(warn);
+      await pause(TICK, signal, this.#news.signal);
+    }
+    void auditing.stop();
+    this.#charges.clear();
+    this.#count();
+  }
+
+  /** The pins are read after the listing came. Otherwise an owner's change would look like a wipe, and be undone. */
+  async #round(): Promise<void> {
+    const listing = this.#unread;
+    const [isPaused] = await Promise.all([this.setting.guards.isPaused(), this.#readPins()]);
+    this.#isPaused = isPaused;
+    if (isPaused || this.signal.aborted) return;
+
+    if (listing) {
+      if (this.#unread === listing) this.#unread = undefined;
+      this.#nodes = new Map(listing.nodes.map((node) => [node.Node.toLowerCase(), node]));
+      this.#receivedAt = listing.receivedAt;
+    }
+    for (const charge of listing ? this.#charges.values() : this.#restless) {
+      if (this.#attend(charge)) this.#restless.add(charge);
+      else this.#restless.delete(charge);
+    }
+  }
+
+  #attend(charge: Charge): boolean {
+    const { host, pin } = charge;
+    const node = this.#nodes.get(pin.node.Node.toLowerCase());
+    // A node that has moved since it was pinned may have moved to a protected address.
+    if (node && node.Address !== pin.node.Address && this.#isProtected(host, node)) return false;
+    const holder = concernsHolder(pin) ? this.#nodes.get(holderNameOf(host)) : undefined;
+    return charge.attend({ host, pin, node, holder }, this.#receivedAt);
+  }
+
+  async #readPins(): Promise<void> {
+    const { version, isWhole, entries } = await this.setting.board.shelf.since(this.#version);
+    this.#version = version;
+    const hosts = new Set([...entries.keys(), ...(isWhole ? this.#charges.keys() : [])]);
+    for (const host of hosts) this.#note(host, entries.get(host));
+    if (hosts.size > 0) this.#count();
+  }
+
+  #note(host: string, pin: Pin | undefined): void {
+    const known = this.#charges.get(host);
+    if (!pin || this.#isProtected(host, pin.node)) {
+      this.#charges.delete(host);
+      if (known) this.#restless.delete(known);
+      return;
+    }
+    const charge = known ?? new Charge(host, pin, this.#tools);
+    charge.pin = pin;
+    this.#charges.set(host, charge);
+    this.#restless.add(charge);
+  }
+
+  #isProtected(host: string, node: CatalogNode): boolean {
+    return protectionOf(host, node, this.setting.guards) !== undefined;
+  }
+
+  async #audit(): Promise<void> {
+    const pins = [...this.#charges.values()]
+      .filter(({ pin }) => sizeOf(pin.services) > 0 && pin.missingSince === undefined)
+      .map(({ host, pin }): [string, Pin] => [host, pin]);
+    for (const host of await hostsAmiss(pins, this.setting.board.consul)) {
+      const charge = this.#charges.get(host);
+      charge?.noteServicesAmiss();
+      if (charge) this.#restless.add(charge);
+      this.#news.abort();
+    }
+  }
+
+  #count(): void {
+    for (const kind of ['meta', 'services'] as const) {
+      let count = 0;
+      for (const { pin } of this.#charges.values()) count += sizeOf(pin[kind]);
+      this.setting.metrics.setKept(kind, count);
+    }
+  }
+}

@@ -1,0 +1,100 @@
+import { isDeepStrictEqual } from 'node:util';
+import { PermanentError } from '../../src/contracts/faults.js';
+import type { Meta, PinnedService } from '../../src/contracts/pins.js';
+import { type CatalogNode, PINNED_FOR, type Service } from '../../src/systems/consul/objects.js';
+import { MOST_OPERATIONS, type Operation } from '../../src/systems/consul/transactions.js';
+import { RESERVED_PREFIX } from './input.js';
+import { type Pin, sizeOf, standingOf } from './pin.js';
+
+// What makes Consul agree with a pin. Every write has a condition, so none can bring back a node that is gone.
+
+/** A host's pin, and what Consul has under the two names that it concerns. */
+export interface Sight {
+  host: string;
+  pin: Pin;
+  node?: CatalogNode;
+  /** The external node for the host's services. */
+  holder?: CatalogNode;
+  /** What is registered on the holder. The list of nodes does not tell. */
+  services?: Service[];
+}
+
+/** It starts as the host's name does, so that one `node_prefix` rule covers both. */
+export function holderNameOf(host: string): string {
+  return `${host}.pinned`;
+}
+
+export function concernsHolder({ services, unpinned }: Pin): boolean {
+  return sizeOf(services) + sizeOf(unpinned.services) > 0;
+}
+
+export function wantedMeta({ meta, unpinned }: Pin, node: CatalogNode): Meta {
+  const others = Object.entries(node.Meta ?? {}).filter(([key]) => !Object.hasOwn(unpinned.meta, key));
+  return { ...Object.fromEntries(others), ...meta };
+}
+
+export function metaOperations({ pin, node }: Sight): Operation[] {
+  if (!node || standingOf(pin, node) !== 'bound') return [];
+  const meta = node.Meta ?? {};
+  const isRight =
+    Object.keys(pin.meta).every((key) => meta[key] === pin.meta[key]) &&
+    !Object.keys(pin.unpinned.meta).some((key) => Object.hasOwn(meta, key));
+  return isRight ? [] : [{ Node: { Verb: 'cas', Node: { ...node, Meta: wantedMeta(pin, node) } } }];
+}
+
+/** As many as one transaction takes. */
+export function serviceOperations(sight: Sight): Operation[] {
+  const { host, pin, node, holder } = sight;
+  if (!concernsHolder(pin)) return [];
+  const Node = holderNameOf(host);
+  const isOurs = holder?.Meta?.[PINNED_FOR] === host;
+
+  if (!node || standingOf(pin, node) !== 'bound' || sizeOf(pin.services) === 0) {
+    return isOurs ? [{ Node: { Verb: 'delete-cas', Node: { Node, ModifyIndex: holder.ModifyIndex } } }] : [];
+  }
+  if (holder && !isOurs) throw new PermanentError(`the name ${Node} is taken by a node that is not sexton's`);
+
+  const { Address, TaggedAddresses } = node;
+  const inherited = Object.entries(wantedMeta(pin, node)).filter(([key]) => !key.startsWith(RESERVED_PREFIX));
+  const Meta = { ...Object.fromEntries(inherited), [PINNED_FOR]: host };
+  const isHolderRight =
+    holder?.Address === Address &&
+    isDeepStrictEqual([holder.Meta, holder.TaggedAddresses ?? {}], [Meta, TaggedAddresses ?? {}]);
+
+  const registrations = sight.services ? registrationsOn(Node, pin, sight.services) : [];
+  if (isHolderRight && registrations.length === 0) return [];
+  const ModifyIndex = holder?.ModifyIndex ?? 0;
+  const guards: Operation[] = [
+    { Node: { Verb: 'get', Node: { Node: node.Node, ID: node.ID } } },
+    { Node: { Verb: 'cas', Node: { Node, Address, TaggedAddresses, Meta, ModifyIndex } } },
+  ];
+  return [...guards, ...registrations].slice(0, MOST_OPERATIONS);
+}
+
+/** The holder is sexton's own, so whatever else is on it goes. */
+function registrationsOn(Node: string, { services }: Pin, present: Service[]): Operation[] {
+  const missing = Object.entries(services).filter(([id, service]) => !isAmong(present, id, service));
+  const surplus = present.filter(({ ID }) => !Object.hasOwn(services, ID));
+  return [
+    ...missing.map(([id, service]): Operation => {
+      // A transaction would leave both weights at 0, and with them the weight of each SRV record.
+      const Service = { ...registrationOf(id, service), Weights: { Passing: 1, Warning: 1 } };
+      return { Service: { Verb: 'set', Node, Service } };
+    }),
+    ...surplus.map(
+      ({ ID, Service }): Operation => ({ Service: { Verb: 'delete', Node, Service: { ID, Service } } }),
+    ),
+  ];
+}
+
+export function isAmong(present: Service[], id: string, service: PinnedService): boolean {
+  const found = present.find(({ ID }) => ID === id);
+  if (!found) return false;
+  const { ID, Service, Address, Port, Tags, Meta } = found;
+  const shown = { ID, Service, Address: Address ?? '', Port: Port ?? 0, Tags: Tags ?? [], Meta: Meta ?? {} };
+  return isDeepStrictEqual(shown, registrationOf(id, service));
+}
+
+function registrationOf(ID: string, { name, address, port, tags, meta }: PinnedService): Service {
+  return { ID, Service: name, Address: address, Port: port, Tags: tags, Meta: meta };
+}
