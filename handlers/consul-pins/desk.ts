@@ -124,7 +124,7 @@ function reportOn({ host, pin, node }: Sight): PinReport {
     host,
     pin,
     'pending',
-    'the catalog does not show their node's ID; the pins end unless it returns',
+    "the catalog does not show the node's ID; the pins end unless it returns",
   );
 }
 
