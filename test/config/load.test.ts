@@ -47,6 +47,7 @@ describe('a config', () => {
       retry: { first: '1s', max: '30s', for: '24h' },
       backlog: 1_000_000,
       log: { level: 'info', format: 'auto' },
+      sweep: { inventory: [], scope: [], apply: false, grace: '1h' },
       systems: [],
       sources: [],
       handlers: [],
