@@ -129,7 +129,7 @@ function questionOf(message: Buffer) {
   return { name: dnsPacket.decode(alone).questions?.[0]?.name ?? '', end };
 }
 
-function kindOf(message: Buffer): Intercepted['kind'] {
+export function kindOf(message: Buffer): Intercepted['kind'] {
   if (((message.readUInt16BE(2) >> 11) & 0xf) !== 5) return 'query';
   return message.readUInt16BE(8) === 0 ? 'probe' : 'edit';
 }

@@ -1,0 +1,8 @@
+import { bind } from './bind.js';
+import type { DnsServerKind } from './server.js';
+
+/** The contract and the scenarios run on each of these. Run one with `vitest run FILE -t NAME`. */
+export const DNS_SERVERS: DnsServerKind[] = [
+  bind,
+  // One line for each server.
+];
