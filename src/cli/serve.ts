@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
 import { ConfigError } from '../config/file.js';
 import type { Role } from '../service.js';
@@ -21,6 +22,9 @@ async function run(session: Session, role: Role): Promise<void> {
   const stopSignal = new Promise<NodeJS.Signals>((resolve) =>
     process.on('SIGTERM', resolve).on('SIGINT', resolve),
   );
+
+  // On a machine with much memory, V8 lets the heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=30');
 
   // Loaded here, as the service's libraries would slow every other command down.
   const { catalog, startService } = await import('../service.js');

@@ -63,7 +63,8 @@ function readRows(body: string, header: Header, reading: Reading): LivingMachine
   }
 
   try {
-    parse(body, { ...dialect(header.delimiter), on_record: take });
+    // The parser builds an error, stack and all, for each row whose width differs from the first one's.
+    parse(body, { ...dialect(header.delimiter), from_line: header.index + 2, on_record: take });
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     throw new InputError(`line ${lastLine + 1}: a quoted cell is malformed, or the file was cut short`);
