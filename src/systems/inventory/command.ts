@@ -15,6 +15,9 @@ const DEFAULT_TIMEOUT = '2m';
 /** gcloud and az print several kilobytes for each machine. */
 const LARGEST_OUTPUT = 256 * 2 ** 20;
 
+/** Otherwise gcloud leaves out a zone that it cannot reach, and exits with 0. A script may be what runs it. */
+const WHOLE_LISTS_ONLY = { CLOUDSDK_COMPUTE_ALLOW_PARTIAL_ERROR: 'false' };
+
 const Field = (description: string) => Type.String({ minLength: 1, description });
 
 const schema = Section({
@@ -42,6 +45,7 @@ async function listMachines(settings: Static<typeof schema>, domain?: string): P
   const { command, cwd, fields, timeout = DEFAULT_TIMEOUT } = settings;
   const output = await runProgram(command, {
     cwd,
+    env: { ...process.env, ...WHOLE_LISTS_ONLY },
     timeout: parseDuration(timeout),
     largestOutput: LARGEST_OUTPUT,
   });

@@ -54,6 +54,11 @@ it.each([
   );
 });
 
+it('makes gcloud fail, rather than leave out a zone that it cannot reach', async () => {
+  const gcloud = '[ "$CLOUDSDK_COMPUTE_ALLOW_PARTIAL_ERROR" = false ] && exit 1; echo \'["web2"]\'';
+  await expect(systemOf(command, { command: ['sh', '-c', gcloud] }).answer('web1')).rejects.toThrow('exited');
+});
+
 it('runs once for a burst of questions', async () => {
   const cwd = scratchFolder();
   const { answer } = systemOf(command, { cwd, command: ['sh', '-c', 'echo run >> runs; echo \'["web0"]\''] });
