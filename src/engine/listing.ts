@@ -3,6 +3,7 @@ import type { Inventory, LivingMachine } from '../contracts/inventory.js';
 import { PollSchedule } from '../contracts/schedule.js';
 import type { Source } from '../contracts/source.js';
 import type { System } from '../contracts/system.js';
+import type { Testimony } from '../contracts/witness.js';
 import type { Announcement } from '../model/events.js';
 import { type Clock, MINUTE } from '../model/time.js';
 import type { Listings } from '../store/listings.js';
@@ -35,20 +36,21 @@ export function listingOf(
   if (origin.system === undefined || !system?.inventory) return undefined;
   const { inventory, witness, poll } = system;
   const listed = { origin: { ...origin, system: origin.system }, inventory, witness, poll };
+  const log = setting.log.child({ source: origin.name });
   return (_sink, signal) =>
     new PollSchedule({
       interval: poll ?? LIST_EVERY,
-      round: () => compare(listed, setting),
+      round: () => compare(listed, { ...setting, log }),
       failure: 'could not list the machines, and announces nothing',
-      log: setting.log.child({ source: origin.name }),
+      log,
     }).run(signal);
 }
 
-async function compare(listed: Listed, { listings, intake, now }: ListingSetting): Promise<void> {
+async function compare(listed: Listed, { listings, intake, now, log }: ListingSetting): Promise<void> {
   const { origin, inventory, poll } = listed;
   const previous = await listings.read(origin.name);
   const time = now();
-  const present = byIdentity(await inventory.list());
+  const present = byIdentity(await inventory.list(), previous);
   if (present.size === 0 && previous?.size)
     throw new Error(`${origin.system} lists no machine, and last had ${previous.size}`);
 
@@ -63,8 +65,11 @@ async function compare(listed: Listed, { listings, intake, now }: ListingSetting
     await intake.teach(announcer, births);
     return listings.update(origin.name, changed, missing);
   }
-  const areGone = await Promise.all(missing.map(([, machine]) => isGone(machine, listed, time)));
-  const gone = missing.filter((_, index) => areGone[index]);
+  const testimonies = await Promise.all(missing.map(([, machine]) => askFor(machine, listed, time)));
+  const gone = missing.filter((_, index) => testimonies[index]?.answer === 'absent');
+  const doubts = testimonies.filter((testimony) => testimony?.answer === 'unknown');
+  if (doubts.length > 0)
+    log.warn({ machines: doubts.length, cause: doubts[0]?.reason }, 'cannot tell why machines left the list');
   await intake.acceptAll(announcer, [
     ...births,
     ...gone.flatMap(([, machine]) => deathOf(machine, time) ?? []),
@@ -72,13 +77,20 @@ async function compare(listed: Listed, { listings, intake, now }: ListingSetting
   await listings.update(origin.name, changed, gone);
 }
 
-/** Rows of one name with no id, as a round-robin name has, are one machine. */
-function byIdentity(machines: LivingMachine[]): Map<string, LivingMachine> {
+/**
+ * Rows of one name with no id, as a round-robin name has, are one machine.
+ * One that loses its name, as an EC2 instance may while it shuts down, keeps the last, or its death would go unsaid.
+ */
+function byIdentity(
+  machines: LivingMachine[],
+  previous?: Map<string, LivingMachine>,
+): Map<string, LivingMachine> {
   const found = new Map<string, LivingMachine>();
   for (const machine of machines) {
     const key = machine.instanceId === undefined ? `name ${machine.name}` : `id ${machine.instanceId}`;
     const addresses = new Set([...(found.get(key)?.addresses ?? []), ...machine.addresses]);
-    found.set(key, { ...machine, addresses: [...addresses].sort() });
+    const name = machine.name ?? previous?.get(key)?.name;
+    found.set(key, { ...machine, name, addresses: [...addresses].sort() });
   }
   return found;
 }
@@ -107,9 +119,13 @@ function deathOf({ name, instanceId }: LivingMachine, time: number): Announcemen
 }
 
 /** A list can lag or leave a machine out, so one that is missing is asked for by itself. */
-async function isGone(missing: LivingMachine, { witness }: Listed, time: number): Promise<boolean> {
+async function askFor(
+  missing: LivingMachine,
+  { witness }: Listed,
+  time: number,
+): Promise<Testimony | undefined> {
   const { name, instanceId, addresses, born = null } = missing;
-  if (name === undefined) return true;
+  if (name === undefined) return { answer: 'absent', reason: 'it never had a name to clean' };
   const machine = {
     instanceIds: instanceId === undefined ? [] : [instanceId],
     addresses,
@@ -119,12 +135,5 @@ async function isGone(missing: LivingMachine, { witness }: Listed, time: number)
     retired: time,
     suspect: false,
   };
-  const testimony = await witness?.testify({
-    name,
-    machine,
-    identities: [],
-    reported: false,
-    forgeable: false,
-  });
-  return testimony?.answer === 'absent';
+  return witness?.testify({ name, machine, identities: [], reported: true, forgeable: false });
 }

@@ -7,6 +7,7 @@ import { bareResult, type Result } from '../model/results.js';
 import { type Clock, MINUTE } from '../model/time.js';
 import { type Craft, callOut, type Policy, type Standing, setBack, standingAfter } from './craft.js';
 import type { Intake } from './intake.js';
+import { Namesakes } from './namesakes.js';
 
 const DEADLINE = 5 * MINUTE;
 
@@ -25,6 +26,7 @@ export interface Registry {
  * It runs after the event is stored, so that a cloud's slow or failing API loses none.
  */
 export function lookupCraft(followers: string[], registry: Registry): Craft {
+  const namesakes = new Namesakes(registry.intake, registry.now);
   return {
     name: LOOKUP,
     followers,
@@ -35,14 +37,22 @@ export function lookupCraft(followers: string[], registry: Registry): Craft {
         resultsOf(host, claim).some(([handler, { status }]) => handler === LOOKUP && status === 'pending');
       const claim = host.events.filter(isClaim).find(isOwed);
       return (
-        claim && { claims: [claim.id], run: async () => ({ result: await lookUp(host, claim, registry) }) }
+        claim && {
+          claims: [claim.id],
+          run: async () => ({ result: await lookUp(host, claim, registry, namesakes) }),
+        }
       );
     },
   };
 }
 
-async function lookUp(host: HostRecord, claim: Claim, registry: Registry): Promise<Result> {
-  const { intake, policy, now } = registry;
+async function lookUp(
+  host: HostRecord,
+  claim: Claim,
+  registry: Registry,
+  namesakes: Namesakes,
+): Promise<Result> {
+  const { inventories, intake, policy, now } = registry;
   const { lookUpIn: system = '', instanceId = '' } = claim;
   const progress = structuredClone(resultOf(host, claim, LOOKUP).progress ?? {});
   const open = (standing: Standing): Result => ({ progress, ...bareResult(...standing) });
@@ -64,7 +74,14 @@ async function lookUp(host: HostRecord, claim: Claim, registry: Registry): Promi
 
   let found: FoundMachine | undefined;
   try {
-    found = await find(system, instanceId, registry);
+    found = await callOut(`the look-up in ${system}`, DEADLINE, async () => {
+      const inventory = inventories.get(system);
+      if (!inventory) throw new PermanentError(`the system ${system} is no longer configured`);
+      const machine = await inventory.find(instanceId);
+      if (machine?.name !== undefined && meaningOf(claim) === 'death')
+        await namesakes.teach(claim.source, inventory, machine.name);
+      return machine;
+    });
   } catch (error) {
     return open(standingAfter(error, progress, now(), policy));
   }
@@ -82,16 +99,4 @@ async function lookUp(host: HostRecord, claim: Claim, registry: Registry): Promi
 function meansLivingMachine(host: HostRecord, claim: Claim): boolean {
   const reading = fold(host.events).readings.get(claim.id);
   return reading?.kind !== 'birth' || reading.lives[0].retired === null;
-}
-
-function find(
-  system: string,
-  instanceId: string,
-  { inventories }: Registry,
-): Promise<FoundMachine | undefined> {
-  return callOut(`the look-up in ${system}`, DEADLINE, async () => {
-    const inventory = inventories.get(system);
-    if (!inventory) throw new PermanentError(`the system ${system} is no longer configured`);
-    return inventory.find(instanceId);
-  });
 }

@@ -62,6 +62,25 @@ it("follows an OpenStack tenant's server by polling, through a broken page and a
   expect(sexton.logs.join()).not.toMatch(new RegExp(`${SECRET}|token-1`));
 });
 
+it("takes no server for dead when a new credential is another project's", async () => {
+  const cloud = await startFakeOpenStack();
+  cloud.boot('web1', '192.0.2.1');
+  const { sexton, records, machines } = await startWith({ ...cloud.settings, poll: '50ms' });
+  await expect.poll(() => machines('web1')).toHaveLength(1);
+  cloud.boot('web2', '192.0.2.2');
+  await expect.poll(records).toEqual(recordsOf('web2.example.test', '192.0.2.2'));
+
+  cloud.faults.set('servers', [503, {}]);
+  cloud.servers.clear();
+  cloud.boot('theirs', '192.0.2.3');
+  await sexton.restart();
+  cloud.faults.clear();
+
+  await expect.poll(() => sexton.logs.join()).toContain('may be in another project');
+  await sexton.untilIdle();
+  expect(await records()).toEqual(expect.arrayContaining(recordsOf('web2.example.test', '192.0.2.2')));
+});
+
 it('follows a polled CSV file, and takes no unreadable row for a death', async () => {
   const table = 'Name;Instance ID;IP\nold;vm-1;192.0.2.9\n';
   const { path, write } = fleetFile(table);

@@ -94,6 +94,20 @@ describe('two machines with one name', () => {
     expect(await records()).toEqual(recordsOf(WEB1, ...B.addresses));
   });
 
+  it('keep the living one its records, though nothing has announced either', async () => {
+    const { cloud, start, plant, records } = await startCloudWorld();
+    const sexton = await start({ source: { confirmWith: 'cloud' } });
+    await expect.poll(() => cloud.listings).toBe(1);
+    await plant(...recordsOf(WEB1, ...B.addresses));
+    cloud.launch(A);
+    cloud.launch(B);
+    cloud.terminate(A);
+
+    await sexton.settle(destroyed(byId(A)));
+
+    expect(await records()).toEqual(recordsOf(WEB1, ...B.addresses));
+  });
+
   it('follow one another where the cloud finds the first one gone', async () => {
     const { cloud, start, records } = await startCloudWorld();
     const sexton = await start({ source: { confirmWith: 'cloud' } });
@@ -158,6 +172,21 @@ describe('with poll, and no source at all', () => {
     cloud.launch(B);
     await expect.poll(records).toEqual(recordsOf(WEB1, ...B.addresses));
     cloud.terminate(B);
+    await expect.poll(records).toEqual([]);
+  });
+
+  it('destroys a machine that lost its name and address on the way down', async () => {
+    const { cloud, start, records, afterListing } = await startCloudWorld();
+    cloud.launch({ ...B, name: 'old' });
+    await start({ poll: 50, source: false });
+    await afterListing();
+    cloud.launch(A);
+    await expect.poll(records).toEqual(recordsOf(WEB1, ...A.addresses));
+
+    Object.assign(cloud.machines.get('a'), { name: undefined, addresses: [] });
+    await afterListing();
+    cloud.terminate(A);
+
     await expect.poll(records).toEqual([]);
   });
 

@@ -1,9 +1,7 @@
 import type { Reservation } from '@aws-sdk/client-ec2';
 import type { Finding } from '../../contracts/finding.js';
+import { SeenIds } from '../inventory/seen.js';
 import { SetupError } from '../setup.js';
-
-/** An id that is forgotten only makes its death wait for an operator. */
-const MOST_IDS = 200_000;
 
 interface Place {
   account?: string;
@@ -16,7 +14,7 @@ interface Place {
  */
 export class Account {
   readonly #isStated: boolean;
-  readonly #seenIds = new Set<string | undefined>();
+  readonly #seenIds = new SeenIds();
   /** As configured, or else as the first reply showed. */
   #id: string | undefined;
 
@@ -35,11 +33,7 @@ export class Account {
         'correct the credentials, `profile` or `account`',
       );
     }
-    for (const { InstanceId } of Instances) this.#seenIds.add(InstanceId);
-    for (const oldest of this.#seenIds) {
-      if (this.#seenIds.size <= MOST_IDS) break;
-      this.#seenIds.delete(oldest);
-    }
+    this.#seenIds.add(Instances.map(({ InstanceId }) => InstanceId));
   }
 
   /** Whether the instance, if it exists, is here: the config says so, or it has been seen here. */

@@ -3,7 +3,6 @@ import { shared } from '../../async/batch.js';
 import type { FoundMachine, Inventory, LivingMachine } from '../../contracts/inventory.js';
 import type { Subject, Testimony, Witness } from '../../contracts/witness.js';
 import { parseAddress } from '../../model/addresses.js';
-import type { Machine } from '../../model/ledger/machine.js';
 import { hostNameOf } from '../../model/names.js';
 import { Roll } from './roll.js';
 
@@ -49,14 +48,17 @@ export interface Cloud {
   lag: number;
   list: Inventory['list'];
   find: Inventory['find'];
-  /** Why its not knowing this id proves nothing, if it does not: the wrong account knows no machine at all. */
-  doubtAbout(id: string): Promise<string | undefined>;
+  /**
+   * Why its not knowing this id proves nothing, if it does not: the wrong account knows no machine at all.
+   * With `reported`, nobody but the cloud itself says that the machine is dead.
+   */
+  doubtAbout(id: string, reported: boolean): Promise<string | undefined>;
 }
 
 export function inventoryAndWitnessOf(cloud: Cloud): { inventory: Inventory; witness: Witness } {
   const roll = shared(async () => new Roll(await cloud.list()));
 
-  async function byId(id: string, machine: Machine): Promise<Testimony> {
+  async function byId(id: string, { machine, reported }: Subject): Promise<Testimony> {
     const askedAt = Date.now();
     const found = await cloud.find(id);
     if (found?.isGone) return { answer: 'absent', reason: `${id} is gone` };
@@ -64,7 +66,7 @@ export function inventoryAndWitnessOf(cloud: Cloud): { inventory: Inventory; wit
 
     const existedAt = machine.born ?? machine.retired;
     const mayBeTooNew = cloud.lag > 0 && existedAt !== null && askedAt - existedAt <= cloud.lag;
-    const doubt = mayBeTooNew ? 'which may be too new' : await cloud.doubtAbout(id);
+    const doubt = mayBeTooNew ? 'which may be too new' : await cloud.doubtAbout(id, reported);
     return doubt === undefined
       ? { answer: 'absent', reason: `there is no ${id}` }
       : { answer: 'unknown', reason: `it does not know ${id}, ${doubt}` };
@@ -77,11 +79,11 @@ export function inventoryAndWitnessOf(cloud: Cloud): { inventory: Inventory; wit
       : { answer: 'unknown', reason: `${name} has no instance id by which to ask` };
   }
 
-  async function testify({ name, machine }: Subject): Promise<Testimony> {
-    const ids = machine.instanceIds.filter((id) => cloud.idForm.test(id));
-    const testimonies = await Promise.all(ids.map((id) => byId(id, machine)));
+  async function testify(subject: Subject): Promise<Testimony> {
+    const ids = subject.machine.instanceIds.filter((id) => cloud.idForm.test(id));
+    const testimonies = await Promise.all(ids.map((id) => byId(id, subject)));
     const saying = (answer: Testimony['answer']) => testimonies.find((each) => each.answer === answer);
-    return saying('present') ?? saying('unknown') ?? saying('absent') ?? byName(name);
+    return saying('present') ?? saying('unknown') ?? saying('absent') ?? byName(subject.name);
   }
 
   return {

@@ -1,12 +1,14 @@
 import Type, { type Static } from 'typebox';
 import { shared } from '../../async/batch.js';
 import { slots } from '../../async/slots.js';
+import type { Finding } from '../../contracts/finding.js';
 import { Path, Period, Secret, Section } from '../../contracts/settings.js';
 import type { System, SystemType } from '../../contracts/system.js';
 import { parseDuration } from '../../model/time.js';
 import { BaseUrl } from '../http.js';
-import { checkInventory } from '../inventory/check.js';
+import { type Advice, checkInventory } from '../inventory/check.js';
 import { Addresses, DEFAULT_ADDRESSES, inventoryAndWitnessOf, livingAmong } from '../inventory/cloud.js';
+import { SeenIds } from '../inventory/seen.js';
 import { Poll, pollOf } from '../inventory/settings.js';
 import { Nova } from './nova.js';
 import { readServer } from './server.js';
@@ -17,6 +19,18 @@ const DEFAULT_INTERFACE = 'public';
 /** Nova waits 60 s for a cell. */
 const DEFAULT_TIMEOUT = '90s';
 const FINDS_AT_ONCE = 8;
+
+const ADVICE: Advice = {
+  failing: 'check `url`, `ca` and `computeUrl`',
+  empty: 'check `region`, and which project the credential was made in',
+  nameless: 'set `nameFrom` to a metadata key that holds the host name',
+};
+
+const POLLS_ANY_PROJECT: Finding = {
+  level: 'warning',
+  message: 'without `project`, a poll cannot announce a server that was deleted while sexton was stopped',
+  fix: 'set `project` to the id that `openstack token issue -c project_id` shows',
+};
 
 const Text = (description: string) => Type.String({ minLength: 1, description });
 
@@ -56,9 +70,26 @@ const schema = Section({
 function createOpenStack(settings: Static<typeof schema>, domain: string | undefined): System {
   const { nameFrom = DEFAULT_NAME_FROM, addresses = DEFAULT_ADDRESSES, timeout = DEFAULT_TIMEOUT } = settings;
   const nova = new Nova({ interface: DEFAULT_INTERFACE, ...settings, timeout: parseDuration(timeout) });
-  const read = (server: unknown) => readServer(server, { nameFrom, addresses, domain });
   const hasServers = shared(() => nova.hasServers());
   const inTurn = slots(FINDS_AT_ONCE);
+  const seenIds = new SeenIds();
+  const isProjectStated = settings.project !== undefined;
+
+  function read(server: unknown) {
+    const machine = readServer(server, { nameFrom, addresses, domain });
+    seenIds.add([machine.instanceId]);
+    return machine;
+  }
+
+  async function doubtAbout(id: string, reported: boolean): Promise<string | undefined> {
+    // To a credential that was made in the wrong project, the whole fleet looks deleted.
+    if (reported && !isProjectStated && !seenIds.has(id))
+      return 'which may be in another project: set `project` if it cannot be';
+    // Asked even with `project`, since under a wrong `computeUrl` nothing is found either.
+    return (await hasServers()) || isProjectStated
+      ? undefined
+      : 'or any other server: set `project` if it is the right one';
+  }
 
   const { inventory, witness } = inventoryAndWitnessOf({
     idForm: /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i,
@@ -70,23 +101,17 @@ function createOpenStack(settings: Static<typeof schema>, domain: string | undef
       const server = await inTurn(() => nova.server(id.toLowerCase()));
       return server === undefined ? undefined : read(server);
     },
-    // Asked even with `project`, since under a wrong `computeUrl` nothing is found either.
-    doubtAbout: async () =>
-      (await hasServers()) || settings.project !== undefined
-        ? undefined
-        : 'or any other server: set `project` if it is the right one',
+    doubtAbout,
   });
 
   return {
     poll: pollOf(settings),
     inventory,
     witness,
-    check: () =>
-      checkInventory(inventory, {
-        failing: 'check `url`, `ca` and `computeUrl`',
-        empty: 'check `region`, and which project the credential was made in',
-        nameless: 'set `nameFrom` to a metadata key that holds the host name',
-      }),
+    check: async () => [
+      ...(await checkInventory(inventory, ADVICE)),
+      ...(settings.poll !== undefined && !isProjectStated ? [POLLS_ANY_PROJECT] : []),
+    ],
     close: () => nova.close(),
   };
 }

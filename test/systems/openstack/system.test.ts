@@ -79,6 +79,8 @@ it('says what to change, and repeats no secret', async () => {
   expect(await open({ url: cloud.settings.url.replace('/v3', '/') }).check()).toMatchObject([
     { level: 'ok' },
   ]);
+  expect(await open({ poll: '1m', project: PROJECT }).check()).toMatchObject([{ level: 'ok' }]);
+  expect(await open({ poll: '1m' }).check()).toMatchObject([{ level: 'ok' }, { level: 'warning' }]);
   const findings = await open({ credentialSecret: 'mistyped' }).check();
   expect(findings).toMatchObject([
     { level: 'error', message: 'Keystone refused the application credential' },
