@@ -1,13 +1,8 @@
-import { readFile } from 'node:fs/promises';
-import { Agent, request } from 'undici';
-import { withDeadline } from '../../async/deadline.js';
-import { messageOf, quote } from '../../model/errors.js';
+import { quote } from '../../model/errors.js';
 import { tryJson, valueAt } from '../../model/json.js';
-import { UnreachableError } from '../http.js';
+import { HttpClient, type HttpReply } from '../http.js';
 import { SetupError } from '../setup.js';
 import { listAt } from './catalog.js';
-
-const LARGEST_REPLY = 16 * 2 ** 20;
 
 export interface KeystoneSettings {
   url: string;
@@ -26,7 +21,7 @@ export interface Login {
 
 /** Trades an application credential for a token of its project. No reply is quoted, as it may hold a secret. */
 export async function logIn(settings: KeystoneSettings): Promise<Login> {
-  const { status, token, body } = await post(settings);
+  const { status, headers, body } = await post(settings);
   if (status === 401 || status === 403) {
     throw new SetupError(
       'Keystone refused the application credential',
@@ -38,7 +33,9 @@ export async function logIn(settings: KeystoneSettings): Promise<Login> {
   }
   if (status !== 201) throw new Error(`Keystone answered ${status}`);
 
-  const project = valueAt(body, ['token', 'project', 'id']);
+  const token = headers['x-subject-token'];
+  const grant = valueAt(tryJson(body), ['token']);
+  const project = valueAt(grant, ['project', 'id']);
   if (typeof token !== 'string' || typeof project !== 'string')
     throw new Error("Keystone's reply holds no token for a project");
   if (settings.project !== undefined && plain(settings.project) !== plain(project)) {
@@ -47,7 +44,7 @@ export async function logIn(settings: KeystoneSettings): Promise<Login> {
       'correct the credential or `project`',
     );
   }
-  return { token, catalog: listAt(body, 'token', 'catalog') };
+  return { token, catalog: listAt(grant, 'catalog') };
 }
 
 /** Keystone writes its UUIDs without dashes, and people with them. */
@@ -55,35 +52,20 @@ function plain(id: string): string {
   return id.replaceAll('-', '').toLowerCase();
 }
 
-/** Not by `HttpClient`, whose replies have no headers: the token comes in one. It follows no redirect either. */
-async function post({ url, credentialId: id, credentialSecret: secret, ca, timeout }: KeystoneSettings) {
-  const base = url.replace(/(\/v3)?\/*$/, '');
+/** Logins are rare, so no connection is kept between them. */
+async function post(settings: KeystoneSettings): Promise<HttpReply> {
+  const { url, credentialId: id, credentialSecret: secret, ca, timeout } = settings;
   const identity = { methods: ['application_credential'], application_credential: { id, secret } };
-  const dispatcher = new Agent({ connect: { ca: await authoritiesIn(ca) }, maxResponseSize: LARGEST_REPLY });
-
-  async function exchange() {
-    const { statusCode, headers, body } = await request(`${base}/v3/auth/tokens`, {
-      dispatcher,
+  const http = new HttpClient({ url: url.replace(/(\/v3)?\/*$/, ''), ca });
+  try {
+    return await http.send({
       method: 'POST',
+      path: '/v3/auth/tokens',
       headers: { 'content-type': 'application/json', accept: 'application/json' },
       body: JSON.stringify({ auth: { identity } }),
+      timeout,
     });
-    return { status: statusCode, token: headers['x-subject-token'], body: tryJson(await body.text()) };
-  }
-
-  try {
-    return await withDeadline(exchange(), timeout, 'it');
-  } catch (cause) {
-    throw new UnreachableError(`no usable reply from ${url}: ${messageOf(cause).trim()}`, { cause });
   } finally {
-    await dispatcher.destroy();
-  }
-}
-
-async function authoritiesIn(file: string | undefined): Promise<string | undefined> {
-  try {
-    return file && (await readFile(file, 'utf8'));
-  } catch (error) {
-    throw new SetupError(`the \`ca\` file cannot be read: ${messageOf(error)}`, 'correct `ca`');
+    await http.close();
   }
 }
