@@ -1,6 +1,13 @@
+import Type from 'typebox';
 import { bearerCheck } from '../contracts/bearer.js';
+import { Secret } from '../contracts/settings.js';
 import { type Delivery, UnauthorizedError } from '../contracts/source.js';
 import { type TokenPolicy, TokenVerifier } from './oidc.js';
+
+export const GateSecrets = Type.Array(Secret(), {
+  default: [],
+  description: 'A secret, as a Bearer token, an X-API-Key header or ?token=. A list allows rotation.',
+});
 
 /** Decides on headers and query alone, before the body is read. It throws as `TokenVerifier` does. */
 export type Gate = (delivery: Delivery) => Promise<void>;

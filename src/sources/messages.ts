@@ -43,7 +43,8 @@ export function timeOf(candidates: (string | undefined)[], now: number): number 
   return undefined;
 }
 
-function ifReadable<T>(text: string | undefined, parse: (text: string) => T): T | undefined {
+/** For a detail that an event can do without. */
+export function ifReadable<T>(text: string | undefined, parse: (text: string) => T): T | undefined {
   try {
     return text === undefined ? undefined : parse(text);
   } catch (error) {

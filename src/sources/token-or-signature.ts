@@ -8,8 +8,8 @@ import { keysOf, verifySignature } from './standard-webhooks.js';
 
 /** The settings of a source whose senders show a Bearer token or a Standard Webhooks signature. */
 export const credentialSettings = {
-  token: Type.Array(Secret(), { default: [] }),
-  secrets: Type.Array(Secret(), { default: [] }),
+  token: Type.Array(Secret(), { default: [], description: 'A Bearer token. A list allows rotation.' }),
+  secrets: Type.Array(Secret(), { default: [], description: 'Secrets for Standard Webhooks signatures.' }),
 };
 
 interface Credentials {

@@ -2,7 +2,8 @@ import { InputError, quote } from '../../model/errors.js';
 import { type ClaimType, LONGEST_ID } from '../../model/events.js';
 import { isMapping, valueAt } from '../../model/json.js';
 import { inField, parseLine } from '../../model/text.js';
-import { parseTime, SECOND } from '../../model/time.js';
+import { SECOND } from '../../model/time.js';
+import { senderIdOf, textAt, timeOf } from '../messages.js';
 import type { Reading } from '../readings.js';
 
 /** What AWS says, out of any envelope. The envelope's id and time stand in where it has none of its own. */
@@ -30,6 +31,9 @@ const SCALINGS = new Map<unknown, ClaimType>([
   ['autoscaling:EC2_INSTANCE_TERMINATE', 'instance.destroyed'],
 ]);
 
+/** Scaling activities that take an instance out of service, and do not end it. */
+const LEAVES_RUNNING = /^(Detaching EC2 instance|Moving EC2 instance to Standby)\b/;
+
 /** Reads an EventBridge event, or a notification that Auto Scaling sent straight to SNS. */
 export function readMessage({ content, ...envelope }: Message, now: number): Reading {
   if (!isMapping(content)) return { ignored: 'it is not a JSON object' };
@@ -37,13 +41,13 @@ export function readMessage({ content, ...envelope }: Message, now: number): Rea
   if ('ignored' in meaning) return meaning;
 
   const { type } = meaning;
-  const time = leniently(readTime, content.time ?? content.Time) ?? leniently(readTime, envelope.time);
+  const time = timeOf([textAt(content, 'time'), textAt(content, 'Time'), textAt(envelope, 'time')], now);
   return {
     type,
     instanceId: inField('the instance id', () => readId(meaning.instanceId)),
     // An event's own id comes first, so that one that arrives both bare and wrapped is one.
-    senderId: leniently(readId, content.id) ?? leniently(readId, envelope.id),
-    time: time === undefined ? undefined : Math.min(comparable(time, type), now),
+    senderId: eventIdIn(content) ?? eventIdIn(envelope),
+    time: time === undefined ? undefined : comparable(time, type),
     addresses: [],
   };
 }
@@ -75,8 +79,11 @@ function meaningOfState({ state, 'instance-id': instanceId }: Fields): Meaning {
     : { ignored: `the state ${quote(state)} is neither a birth nor a death` };
 }
 
-function meaningOfScaling(kind: unknown, { Destination, EC2InstanceId: instanceId }: Fields): Meaning {
+function meaningOfScaling(kind: unknown, activity: Fields): Meaning {
+  const { Destination, EC2InstanceId: instanceId } = activity;
   if (Destination === 'WarmPool') return { ignored: 'the instance is kept in a warm pool' };
+  if (LEAVES_RUNNING.test(textAt(activity, 'Description') ?? ''))
+    return { ignored: 'the instance is out of service, but runs on' };
   const type = SCALINGS.get(kind);
   return type ? { type, instanceId } : irrelevant(kind);
 }
@@ -90,23 +97,12 @@ function comparable(time: number, type: ClaimType): number {
   return type === 'instance.created' ? time - (time % SECOND) : time;
 }
 
+function eventIdIn({ id }: Fields): string | undefined {
+  return (typeof id === 'string' && senderIdOf(id)) || undefined;
+}
+
 function readId(value: unknown): string {
   const id = typeof value === 'string' ? parseLine(value, LONGEST_ID) : '';
   if (id === '') throw new InputError('it is missing or empty');
   return id;
-}
-
-function readTime(value: unknown): number {
-  if (typeof value !== 'string') throw new InputError('it is not text');
-  return parseTime(value);
-}
-
-/** For what an event can do without. A death is not thrown away over a bad time or event id. */
-function leniently<T>(read: (value: unknown) => T, value: unknown): T | undefined {
-  try {
-    return value === undefined ? undefined : read(value);
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
 }

@@ -1,7 +1,7 @@
 import Type, { type Static, type TString } from 'typebox';
-import { Secret, Section } from '../../contracts/settings.js';
+import { Section } from '../../contracts/settings.js';
 import type { Received, SourceType } from '../../contracts/source.js';
-import { flawInGate, gate } from '../gate.js';
+import { flawInGate, GateSecrets, gate } from '../gate.js';
 import { readMessages } from '../messages.js';
 import { KeySetUrl, type TokenPolicy } from '../oidc.js';
 import { allowOrigin, checkSubscriber, validationCodeIn } from './handshakes.js';
@@ -18,12 +18,15 @@ const Entra = Section({
     description: 'The id or URI of the application that stands for sexton.',
   }),
   caller: Guid("It is the sender's application id, a GUID."),
-  keySet: KeySetUrl({ default: 'https://login.microsoftonline.com/common/discovery/v2.0/keys' }),
+  keySet: KeySetUrl({
+    default: 'https://login.microsoftonline.com/common/discovery/v2.0/keys',
+    description: 'The URL of the signing keys.',
+  }),
 });
 
 const schema = Section({
-  token: Type.Array(Secret(), { default: [] }),
-  entra: Type.Optional(Entra),
+  token: GateSecrets,
+  entra: Type.Optional(Type.With(Entra, { description: "Takes Entra's signed tokens." })),
   subscriptions: Type.Array(Guid("It is a subscription's id, a GUID."), {
     default: [],
     description: 'The Azure subscriptions whose VMs count. None means all.',

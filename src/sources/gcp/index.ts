@@ -1,7 +1,7 @@
 import Type, { type Static } from 'typebox';
-import { Secret, Section } from '../../contracts/settings.js';
+import { Section } from '../../contracts/settings.js';
 import type { Received, SourceType } from '../../contracts/source.js';
-import { flawInGate, gate } from '../gate.js';
+import { flawInGate, GateSecrets, gate } from '../gate.js';
 import { readMessages } from '../messages.js';
 import { KeySetUrl, type TokenPolicy } from '../oidc.js';
 import { entryIn } from './envelope.js';
@@ -10,12 +10,15 @@ import { translate } from './translate.js';
 const Oidc = Section({
   audience: Type.String({ minLength: 1, description: "The push subscription's token audience." }),
   email: Type.String({ minLength: 1, description: 'The service account that it pushes as.' }),
-  keySet: KeySetUrl({ default: 'https://www.googleapis.com/oauth2/v3/certs' }),
+  keySet: KeySetUrl({
+    default: 'https://www.googleapis.com/oauth2/v3/certs',
+    description: 'The URL of the signing keys.',
+  }),
 });
 
 const schema = Section({
-  token: Type.Array(Secret(), { default: [] }),
-  oidc: Type.Optional(Oidc),
+  token: GateSecrets,
+  oidc: Type.Optional(Type.With(Oidc, { description: "Takes Google's signed tokens." })),
   projects: Type.Array(Type.String({ minLength: 1 }), {
     default: [],
     description: 'The projects whose instances count. None means all.',

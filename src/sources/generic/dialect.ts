@@ -9,19 +9,29 @@ import { claimTypeOf, type FieldName, type Fields, fieldsOf, isUnknown, readFiel
 import { follow, type Path, parsePath } from './path.js';
 
 const FieldPath = Parsed('field-path', parsePath);
+const pathTo = (what: string) => Type.Optional(FieldPath({ description: `The path to ${what}.` }));
 
 export const dialectSettings = {
-  types: Type.Optional(Type.Record(Type.String(), Type.Enum([...CLAIM_TYPES, 'ignore']))),
-  fields: Type.Optional(
-    Section({
-      type: Type.Optional(FieldPath()),
-      id: Type.Optional(FieldPath()),
-      time: Type.Optional(FieldPath()),
-      name: Type.Optional(FieldPath()),
-      instanceId: Type.Optional(FieldPath()),
-      addresses: Type.Optional(Type.Array(FieldPath(), { minItems: 1 })),
-      system: Type.Optional(FieldPath()),
+  types: Type.Optional(
+    Type.Record(Type.String(), Type.Enum([...CLAIM_TYPES, 'ignore']), {
+      description: "What each of the sender's types means.",
     }),
+  ),
+  fields: Type.Optional(
+    Section(
+      {
+        type: pathTo("the event's type"),
+        id: pathTo("the sender's id for the event"),
+        time: pathTo("the event's time"),
+        name: pathTo('the host name'),
+        instanceId: pathTo('the instance id'),
+        addresses: Type.Optional(
+          Type.Array(FieldPath(), { minItems: 1, description: 'The paths to the addresses.' }),
+        ),
+        system: pathTo('the system that dropped the machine'),
+      },
+      { description: "Dotted paths into the sender's body, in place of the usual keys." },
+    ),
   ),
 };
 

@@ -1,9 +1,8 @@
 import { parseAddress } from '../../model/addresses.js';
-import { InputError, quote } from '../../model/errors.js';
+import { quote } from '../../model/errors.js';
 import { type ClaimType, LONGEST_ID } from '../../model/events.js';
-import { parseHostName } from '../../model/names.js';
 import { inField, parseLine } from '../../model/text.js';
-import { parseTime } from '../../model/time.js';
+import { hostNameOf, ifReadable, senderIdOf, timeOf } from '../messages.js';
 import type { Reading } from '../readings.js';
 import { parseNotification } from './notification.js';
 
@@ -42,17 +41,14 @@ export function translate(message: unknown, { projects, domain, now }: Context):
   // Servers may share a name, so a name alone could mean a living one.
   if (instanceId === undefined) return { ignored: `${quote(eventType)}: it has no server's id` };
 
-  const time =
-    ifReadable(notification.timestamp, parseTime) ??
-    ifReadable(type === 'instance.created' ? launchedAt : deletedAt, parseTime);
   const addresses = notification.addresses.flatMap((address) => ifReadable(address, parseAddress) ?? []);
   return {
     type,
     instanceId: inField("the server's id", () => parseLine(instanceId, LONGEST_ID)),
-    name: ifReadable(hostName ?? displayName, (name) => parseHostName(name, domain)),
+    name: hostNameOf(hostName ?? displayName, domain),
     addresses: [...new Set(addresses)],
-    time: time && Math.min(time, now),
-    senderId: ifReadable(notification.messageId, (id) => parseLine(id, LONGEST_ID)),
+    time: timeOf([notification.timestamp, type === 'instance.created' ? launchedAt : deletedAt], now),
+    senderId: senderIdOf(notification.messageId),
   };
 }
 
@@ -60,14 +56,4 @@ export function translate(message: unknown, { projects, domain, now }: Context):
 function isSameId(one: string, other = ''): boolean {
   const plain = (id: string): string => id.trim().replaceAll('-', '').toLowerCase();
   return plain(one) === plain(other);
-}
-
-/** The server's id is enough to act on, so a detail that cannot be read is left out, and the event is kept. */
-function ifReadable<T>(text: string | undefined, parse: (text: string) => T): T | undefined {
-  try {
-    return text === undefined ? undefined : parse(text);
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
 }

@@ -63,6 +63,16 @@ it.each([
     withDetail('eb-asg-terminate-ok', { Destination: 'WarmPool' }),
     'warm',
   ],
+  [
+    'an instance that only left its group',
+    scaling('sns-asg-terminate', { Description: `Detaching EC2 instance: ${INSTANCE}` }),
+    'runs on',
+  ],
+  [
+    'an instance put on standby',
+    withDetail('eb-asg-terminate-ok', { Description: `Moving EC2 instance to Standby: ${INSTANCE}` }),
+    'runs on',
+  ],
   ['a launch into the warm pool', scaling('sns-asg-launch', { Destination: 'WarmPool' }), 'warm'],
   [
     'a failed launch',
