@@ -6,6 +6,7 @@ import { MINUTE } from '../../src/model/time.js';
 import { DOMAIN, OPS_TOKEN } from '../support/config.js';
 import { startSexton } from '../support/sexton.js';
 import { at, B, created, recordsOf, startSystems, WEB1 } from '../support/world.js';
+import { idOf, startFakeEc2 } from '../systems/aws/fake-ec2.js';
 
 let moto: Moto;
 beforeAll(async () => {
@@ -136,18 +137,19 @@ describe("with EventBridge's events", () => {
 
   it('cleans 1,000 instances by their ids alone in at most 20 calls, listing included', async () => {
     const { start, plant, records } = await startAwsWorld();
-    const fleet = await moto.launch({ count: 1000 });
-    await plant(...fleet.flatMap(({ instanceId, address }) => recordsOf(`${instanceId}.${DOMAIN}`, address)));
-    await moto.terminate(fleet.map(({ instanceId }) => instanceId));
-    const before = moto.calls();
-    const sexton = await start({ nameFrom: 'instanceId' });
+    // Not moto, which is slow with so many, and keeps the addresses that EC2 forgets.
+    const ec2 = Object.assign(await startFakeEc2(), { largestPage: 1000 });
+    const fleet = Array.from({ length: 1000 }, (_, n) => ({ instanceId: idOf(n) }));
+    for (const n of fleet.keys()) ec2.put(n, 'terminated', '');
+    await plant(...fleet.flatMap((_, n) => recordsOf(`web${n}.${DOMAIN}`, `10.0.${n >> 8}.${n & 255}`)));
+    const sexton = await start(ec2.settings);
 
     for (const some of chunksOf(fleet, 50))
       await Promise.all(some.map((instance) => sexton.post(stateChange('terminated', instance), '', 'aws')));
     await sexton.untilIdle();
 
     expect(await records()).toEqual([]);
-    expect(moto.calls() - before).toBeLessThanOrEqual(20);
+    expect(ec2.calls).toBeLessThanOrEqual(20);
   });
 });
 

@@ -3,6 +3,11 @@ import { serveHttp } from '../inventory/harness.js';
 
 export const ACCOUNT = '111122223333';
 
+const MOST_FILTER_VALUES = 200;
+
+export const refusal = (code: string) =>
+  `<Response><Errors><Error><Code>${code}</Code></Error></Errors></Response>`;
+
 export const idOf = (n: number) => `i-${n.toString(16).padStart(17, '0')}`;
 
 /** DescribeInstances where moto differs from EC2: it forgets instances, gives short pages, and fails. */
@@ -13,6 +18,7 @@ export async function startFakeEc2() {
     instances: new Map<string, string>(),
     /** What to answer in place of the page that starts at this instance. */
     faults: new Map<number, [status: number, body: string]>(),
+    largestPage: 2,
     calls: 0,
     put(n: number, state = 'running', more = `<privateIpAddress>10.0.0.${n}</privateIpAddress>`) {
       const tags = `<tagSet><item><key>Name</key><value>web${n}</value></item></tagSet>`;
@@ -23,15 +29,17 @@ export async function startFakeEc2() {
 
   function pageFor(query: URLSearchParams): [number, string] {
     const ids = [...query].filter(([key]) => key.startsWith('Filter.1.Value.')).map(([, id]) => id);
+    if (ids.length > MOST_FILTER_VALUES) return [400, refusal('FilterLimitExceeded')];
     const found = [...ec2.instances].filter(([id]) => ids.length === 0 || ids.includes(id));
     const start = Number(query.get('NextToken'));
+    const end = start + Math.min(ec2.largestPage, Number(query.get('MaxResults')));
     const items = found
-      .slice(start, start + 2)
+      .slice(start, end)
       .map(
         ([, xml]) =>
           `<item><ownerId>${ec2.owner}</ownerId><instancesSet><item>${xml}</item></instancesSet></item>`,
       );
-    const next = start + 2 < found.length ? `<nextToken>${start + 2}</nextToken>` : '';
+    const next = end < found.length ? `<nextToken>${end}</nextToken>` : '';
     const content = `<reservationSet>${items.join('')}</reservationSet>${next}`;
     return (
       ec2.faults.get(start) ?? [200, `<DescribeInstancesResponse>${content}</DescribeInstancesResponse>`]

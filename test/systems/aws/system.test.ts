@@ -4,10 +4,9 @@ import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../../src/model/time.js';
 import { aws } from '../../../src/systems/aws/index.js';
 import { systemOf } from '../inventory/harness.js';
-import { ACCOUNT, idOf, startFakeEc2 } from './fake-ec2.js';
+import { ACCOUNT, idOf, refusal, startFakeEc2 } from './fake-ec2.js';
 
 const OTHER_ACCOUNT = '444455556666';
-const refusal = (code: string) => `<Response><Errors><Error><Code>${code}</Code></Error></Errors></Response>`;
 
 async function start(settings = {}, states = ['running']) {
   const ec2 = await startFakeEc2();
