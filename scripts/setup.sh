@@ -14,6 +14,7 @@ package_for() { # manager, program
     dnf:dig | dnf:nsupdate) echo bind-utils ;;
     apk:dig | apk:nsupdate) echo bind-tools ;;
     *:named | *:dig | *:nsupdate) echo bind ;;
+    *:knotd) echo knot ;;
     apt-get:redis-server) echo redis-server ;;
     *:redis-server) echo redis ;;
     apt-get:erl) echo erlang-base ;;
