@@ -5,6 +5,7 @@ import { isSaltInstalled } from '../scripts/lab/salt/real-master.js';
 import { chefCollector, chefReport } from './chef-collector.js';
 import { chefPoll } from './chef-poll.js';
 import { cleanup } from './cleanup.js';
+import { consulPins } from './consul-pins.js';
 import type { Contest, Figure, Measurement } from './contest.js';
 import { intake } from './intake.js';
 import { salt, saltRestart } from './salt.js';
@@ -21,6 +22,7 @@ const BENCHMARKS: (Contest | Measurement)[] = [
   chefPoll,
   chefCollector,
   chefReport,
+  consulPins,
   sweep,
 ];
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
