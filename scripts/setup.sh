@@ -90,6 +90,10 @@ install_programs() {
 
   packages=$(for program in $missing; do package_for "$manager" "$program"; done | sort -u | xargs)
   command=$(install_command "$manager" "$packages")
+  # Debian would start a Knot of its own, now and at every boot.
+  case "$manager $packages " in
+    apt-get*' knot '*) if [ -d /run/systemd/system ]; then command="systemctl mask knot && $command"; fi ;;
+  esac
   if [ "$manager" = brew ] || [ "$(id -u)" = 0 ]; then
     as_root=
   elif sudo -n true 2>/dev/null; then

@@ -2,6 +2,7 @@ import { batched } from '../../../async/batch.js';
 import { PermanentError } from '../../../contracts/faults.js';
 import type { Transport } from '../transport/transport.js';
 import type { Rcode } from '../wire/message.js';
+import { isDenial } from './denials.js';
 import { Refusal } from './faults.js';
 import type { NameUpdate } from './updates.js';
 
@@ -65,14 +66,19 @@ function tooLarge({ name }: NameUpdate): Error {
 }
 
 async function sendMessage(transport: Transport, zone: string, message: NameUpdate[]): Promise<Rcode> {
-  const reply = await transport.overTcp({
-    opcode: 'UPDATE',
-    name: zone,
-    type: 'SOA',
-    prerequisites: message.flatMap(({ prerequisites }) => prerequisites),
-    updates: message.flatMap(({ updates }) => updates),
-  });
-  return reply.rcode;
+  try {
+    const reply = await transport.overTcp({
+      opcode: 'UPDATE',
+      name: zone,
+      type: 'SOA',
+      prerequisites: message.flatMap(({ prerequisites }) => prerequisites),
+      updates: message.flatMap(({ updates }) => updates),
+    });
+    return reply.rcode;
+  } catch (error) {
+    if (await isDenial(error, transport, zone)) return 'REFUSED';
+    throw error;
+  }
 }
 
 function mayBeDueToOneName(outcome: Outcome): boolean {

@@ -6,7 +6,7 @@ import { Transport } from '../transport/transport.js';
 import type { Request } from '../wire/message.js';
 import { ROOT, requirePlainName } from '../wire/names.js';
 import { batchedUpdates, type SendUpdate } from './batches.js';
-import { findingOf, updateFault } from './faults.js';
+import { findingOf, UnsignedRefusal, updateFault } from './faults.js';
 import { ZoneQueries } from './queries.js';
 import { ZoneReader } from './reader.js';
 import { transfer } from './transfer.js';
@@ -59,11 +59,18 @@ export class Rfc2136Client implements DnsProvider {
     // No zone is known here. Any signed reply will do, even a refusal.
     const request: Request = { opcode: 'QUERY', name: ROOT, type: 'SOA' };
     const { server } = this.#transport;
-    const reached = await attempt(`DNS server ${server} accepts the key "${this.#keyName}"`, async () => {
-      await this.#transport.overUdp(request);
-      await this.#transport.overTcp(request);
-    });
-    return [reached];
+    try {
+      const signed = [
+        await isAnsweredSigned(this.#transport.overUdp(request)),
+        await isAnsweredSigned(this.#transport.overTcp(request)),
+      ];
+      const message = signed.every(Boolean)
+        ? `DNS server ${server} accepts the key "${this.#keyName}"`
+        : `DNS server ${server} answers; only a zone's check can try the key "${this.#keyName}"`;
+      return [{ level: 'ok', message }];
+    } catch (error) {
+      return [findingOf(error)];
+    }
   }
 
   async checkZone(zone: string, types: RecordType[]): Promise<Finding[]> {
@@ -118,6 +125,16 @@ export class Rfc2136Client implements DnsProvider {
 
 function emptiesItsSet({ before, remove, add }: Edit): boolean {
   return add.length === 0 && before.length > 0 && before.every((value) => remove.includes(value));
+}
+
+async function isAnsweredSigned(reply: Promise<unknown>): Promise<boolean> {
+  try {
+    await reply;
+    return true;
+  } catch (error) {
+    if (error instanceof UnsignedRefusal) return false;
+    throw error;
+  }
 }
 
 function attempt(success: string, work: () => Promise<void>): Promise<Finding> {

@@ -14,6 +14,12 @@ export class Refusal extends PermanentError {
   }
 }
 
+/** BADKEY. */
+export class UnknownKey extends Refusal {}
+
+/** Knot signs nothing about a zone that it does not have. Nor does any server that knows no TSIG. */
+export class UnsignedRefusal extends Refusal {}
+
 /** Passing, since clocks get set right. */
 export class ClockError extends Error {
   override name = 'ClockError';
@@ -37,7 +43,8 @@ export function updateFault(server: string, zone: string, name: string, rcode: R
   if (rcode === 'REFUSED') {
     return new Refusal(
       problem,
-      `check that ${zone} takes dynamic updates, and that its update-policy grants the key this name and type`,
+      `check that ${zone} takes dynamic updates, and that its update-policy (BIND) or acl (Knot) ` +
+        'grants the key this name and type',
     );
   }
   if (!isFailedPrerequisite(rcode)) return commonFault(problem, rcode);
@@ -47,13 +54,13 @@ export function updateFault(server: string, zone: string, name: string, rcode: R
 export function transferFault(server: string, zone: string, rcode: Rcode): Error {
   const problem = `DNS server ${server} answered ${rcode} to a transfer of ${zone}`;
   if (rcode !== 'REFUSED') return commonFault(problem, rcode);
-  return new Refusal(problem, `add the key to allow-transfer for the zone ${zone}`);
+  return new Refusal(problem, `let the key transfer ${zone}, in allow-transfer (BIND) or an acl (Knot)`);
 }
 
-export function unsignedFault(server: string, rcode: Rcode): Error {
-  const problem = `DNS server ${server} answered ${rcode} without a signature`;
+export function unsignedFault(server: string, name: string, rcode: Rcode): Error {
+  const problem = `DNS server ${server} answered ${rcode} for ${name} without a signature`;
   if (rcode !== 'REFUSED' && rcode !== 'NOTAUTH') return commonFault(problem, rcode);
-  return new Refusal(problem, 'check that it has the key in `tsig`, and allows it for the zone');
+  return new UnsignedRefusal(problem, 'check that it serves that zone, and has the key in `tsig`');
 }
 
 function commonFault(problem: string, rcode: Rcode): Error {

@@ -4,6 +4,7 @@ import type { Transport } from '../transport/transport.js';
 import type { Reply, ResourceRecord } from '../wire/message.js';
 import { requirePlainName } from '../wire/names.js';
 import { readValue } from '../wire/values.js';
+import { isDenial } from './denials.js';
 import { transferFault } from './faults.js';
 import { isSigned } from './tsig.js';
 
@@ -31,7 +32,11 @@ export async function* transfer(transport: Transport, zone: string): AsyncGenera
       continue;
     }
 
-    verify(message, unsigned);
+    try {
+      verify(message, unsigned);
+    } catch (error) {
+      throw (await isDenial(error, transport, zone)) ? transferFault(server, zone, 'REFUSED') : error;
+    }
     if (rcode !== 'NOERROR') throw transferFault(server, zone, rcode);
     const opens = !isFirst || answers.findIndex(isSoa) === 0;
     const closes = !isLast || (soas === 2 && answers.findLastIndex(isSoa) === answers.length - 1);

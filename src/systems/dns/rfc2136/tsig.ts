@@ -3,7 +3,7 @@ import { SECOND } from '../../../model/time.js';
 import type { Sealed } from '../transport/transport.js';
 import { encodeRecord, type Reply, type ResourceRecord, uint16 } from '../wire/message.js';
 import { encodeName, readName } from '../wire/names.js';
-import { ClockError, Refusal, unsignedFault } from './faults.js';
+import { ClockError, Refusal, UnknownKey, unsignedFault } from './faults.js';
 
 export const ALGORITHMS = [
   'hmac-sha256',
@@ -27,6 +27,7 @@ const BADSIG = 16;
 const BADKEY = 17;
 const BADTIME = 18;
 const ADDITIONALS_COUNT = 10;
+const QUESTION = 12;
 const CLASS_ANY_TTL_ZERO = uint16(255, 0, 0);
 const NO_ERROR = uint16(0, 0);
 
@@ -81,6 +82,7 @@ export class Tsig {
 
     let chain: Chain = { mac, isFirst: true };
     const verify: Sealed['verify'] = (reply, unsigned = []) => {
+      if (!isSigned(reply)) throw unsignedFault(this.#server, readName(message, QUESTION).name, reply.rcode);
       chain = this.#verify(reply, unsigned, chain);
     };
     return { bytes, verify };
@@ -88,8 +90,7 @@ export class Tsig {
 
   #verify(reply: Reply, unsigned: Reply[], chain: Chain): Chain {
     const last = reply.additionals.at(-1);
-    if (last?.type !== 'TSIG') throw unsignedFault(this.#server, reply.rcode);
-    const signature = readSignature(reply.bytes, last);
+    const signature = last && readSignature(reply.bytes, last);
     if (!signature) throw this.#badSignature();
 
     // A server that rejects the key has nothing to sign with, so these two must be taken on trust.
@@ -137,7 +138,7 @@ export class Tsig {
         "set `tsig.secret` to the secret in the server's key file",
       );
     }
-    return new Refusal(
+    return new UnknownKey(
       `DNS server ${this.#server} has no ${this.#algorithm} key named "${this.#name}" (BADKEY)`,
       "set `tsig.name` and `tsig.algorithm` as in the server's key file",
     );
