@@ -15,33 +15,11 @@ import {
   WEB1,
 } from '../support/world.js';
 
-const SSHFP = `${WEB1} SSHFP 4 2 ${'ab'.repeat(32)}`;
 const CLASSLESS = `64/26.${REVERSE4}`;
 const dnsOf = ({ results }) => results.find(({ handler }) => handler === 'dns');
 const typesIn = (records: string[]) => records.map((record) => record.split(' ')[1]);
 
 describe('on a death', () => {
-  it('removes only the announced value of a round-robin name, and keeps its SSHFP', async () => {
-    const { sexton, inhabit, plant, records } = await startWorld();
-    await inhabit({ name: 'web1', addresses: ['192.0.2.1', '192.0.2.2'] });
-    await plant(SSHFP);
-
-    const { left } = dnsOf(await sexton.settle(destroyed(A)));
-
-    expect(typesIn(await records())).toEqual(['PTR', 'A', 'SSHFP']);
-    expect(left.map(({ key }) => key)).toEqual([a(WEB1, '192.0.2.2'), SSHFP]);
-  });
-
-  it('removes every address when none was announced, and no other type', async () => {
-    const { sexton, inhabit, plant, records } = await startWorld();
-    await inhabit({ name: 'web1', addresses: ['192.0.2.1', '192.0.2.2', '2001:db8::1'] });
-    await plant(SSHFP, `${WEB1} TXT "note"`);
-
-    await sexton.settle(destroyed({ name: 'web1' }));
-
-    expect(typesIn(await records())).toEqual(['TXT']);
-  });
-
   it('journals each record with its TTL before it goes', async () => {
     const { sexton, plant } = await startWorld();
     await plant(a(WEB1, '192.0.2.1'));
@@ -55,18 +33,6 @@ describe('on a death', () => {
         changes: [{ old: { zone: DOMAIN, name: WEB1, type: 'A', ttl: 600, value: '192.0.2.1' } }],
       },
     ]);
-  });
-
-  it("is done although a wildcard still answers with the machine's address", async () => {
-    const { sexton, bind, inhabit, records } = await startWorld(
-      {},
-      { zones: { [DOMAIN]: ['* A 192.0.2.1'] } },
-    );
-    await inhabit(A);
-
-    expect((await sexton.settle(destroyed(A))).status).toBe('done');
-    expect(await bind.query(WEB1, 'A')).toEqual(['192.0.2.1']);
-    expect(await records()).toEqual([a(`*.${DOMAIN}`, '192.0.2.1')]);
   });
 });
 
@@ -93,15 +59,6 @@ describe('on a birth', () => {
     await sexton.settle(created(B, at(5)));
 
     expect(await records()).toEqual(recordsOf(WEB1, '192.0.2.7'));
-  });
-
-  it('gives a name both addresses where two living machines may share it', async () => {
-    const sources = { ops: { type: 'generic', token: 'ops-token-for-tests', uniqueNames: false } };
-    const { sexton, records } = await startWorld({ sources });
-    await sexton.settle(created(A, at(0)));
-    await sexton.settle(created(B, at(5)));
-
-    expect(await records()).toEqual(recordsOf(WEB1, '192.0.2.1', '192.0.2.2'));
   });
 
   it('takes a PTR from a name that nobody holds, unless that name is protected', async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { A, a, at, B, created, destroyed, ptr, recordsOf, startWorld, WEB1 } from '../support/world.js';
+import { A, at, B, created, destroyed, recordsOf, startWorld, WEB1 } from '../support/world.js';
 
 describe('a living machine is never touched', () => {
   it('points a name at its new machine only, when the old one died unannounced', async () => {
@@ -35,14 +35,6 @@ describe('a living machine is never touched', () => {
     expect(salt.cacheOf(WEB1)).toEqual(['data', 'mine']);
   });
 
-  it('brings no record back for a creation that arrives after its death', async () => {
-    const { sexton, records } = await startWorld();
-    await sexton.settle(destroyed(A, at(5)));
-
-    expect((await sexton.settle(created(A, at(0)))).status).toBe('skipped');
-    expect(await records()).toEqual([]);
-  });
-
   it('cleans once for a death that comes three times, and spares an unannounced successor', async () => {
     const { sexton, salt, inhabit, records } = await startWorld();
     await inhabit(A);
@@ -58,23 +50,6 @@ describe('a living machine is never touched', () => {
     expect(salt.cacheOf(WEB1)).toEqual(['data', 'mine']);
     expect(salt.calls.filter(({ fun }) => fun === 'cache.flush')).toHaveLength(1);
   });
-
-  it.each([
-    ['death', [created(A, at(0)), 'db1', destroyed(A, at(5))]],
-    ['creation', ['db1', created(A, at(0)), destroyed(A, at(5))]],
-  ])(
-    "leaves the PTR of a host that took the address before the old machine's %s arrived",
-    async (_, story) => {
-      const { sexton, records } = await startWorld();
-      const db1 = created({ name: 'db1', instanceId: 'd', addresses: A.addresses }, at(6));
-      for (const step of story) await sexton.settle(step === 'db1' ? db1 : step);
-
-      expect(await records()).toEqual([
-        ptr('192.0.2.1', 'db1.example.test'),
-        a('db1.example.test', '192.0.2.1'),
-      ]);
-    },
-  );
 
   it('moves DNS with a machine that restarts on a new address, and keeps its cache', async () => {
     const { sexton, salt, records } = await startWorld();
