@@ -1,6 +1,6 @@
 import type { HostView, Identity, Plan } from '../../src/contracts/handler.js';
 import { SKEW } from '../../src/model/ledger/deaths.js';
-import { formatTime } from '../../src/model/time.js';
+import { formatTime, HOUR } from '../../src/model/time.js';
 import type { ChefClient, ChefNode } from '../../src/systems/chef/objects.js';
 import { isYetToJoin } from '../../src/systems/chef/successors.js';
 import { clientDeletion, clientKey, clientLeft, type Deletion, nodeDeletion, nodeLeft } from './deletions.js';
@@ -17,6 +17,9 @@ const ROLES = {
   admin: 'it is an admin',
   own: 'sexton signs with it',
 };
+
+/** chef-client runs every half hour by default, so this allows for three runs that fail. */
+const RUNS_WITHIN = 2 * HOUR;
 
 const MAY_BE_SUCCESSORS = "it may be a successor's";
 
@@ -65,6 +68,14 @@ function planWithNode(
   }
   if (duty.kind === 'retirement' && lastRun !== undefined && lastRun > duty.time + SKEW)
     return { ...plan, alive: `the node ${node.name} ran Chef at ${formatTime(lastRun)}, after the death` };
+  // A sweep has no time of death, only its own.
+  if (
+    duty.kind === 'retirement' &&
+    duty.isUnlisted &&
+    lastRun !== undefined &&
+    lastRun > duty.time - RUNS_WITHIN
+  )
+    return { ...plan, alive: `the node ${node.name} ran Chef at ${formatTime(lastRun)}` };
   return plan;
 }
 

@@ -33,9 +33,10 @@ export function restore(program: Command): void {
         );
       } else {
         await session.conclude(answer, options, (isDetailed) =>
-          hosts.flatMap((host) =>
-            host.refused === null ? (isDetailed ? [] : describeLosses(host)) : describePlan(host),
-          ),
+          hosts.flatMap((host) => {
+            if (host.refused !== null) return describePlan(host);
+            return [...describeUnread(host), ...(isDetailed ? [] : describeLosses(host))];
+          }),
         );
       }
       if (hosts.length === 0 || hosts.some(({ refused }) => refused !== null))
@@ -50,7 +51,14 @@ function describePlan({ name, refused, handlers }: RestorePlan): string[] {
     ...left.map(({ summary }) => `${handler}: left: ${summary}`),
     ...(error === null ? [] : [`${handler}: cannot be read: ${error}`]),
   ]);
-  return [`would restore: ${name}`, ...indent(details)];
+  return [`would restore: ${name}`, ...indent(details.length > 0 ? details : ['nothing is missing'])];
+}
+
+/** A successor that only such a system shows has not kept the others from being restored. */
+function describeUnread({ name, handlers }: RestorePlan): string[] {
+  return handlers.flatMap(({ handler, error }) =>
+    error === null ? [] : [`not checked for a successor: ${name}: ${handler}: ${error}`],
+  );
 }
 
 /** What cannot come back is said even where the events are only counted. */

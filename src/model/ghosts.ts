@@ -51,6 +51,13 @@ export function markOf({ host, handler, action }: Ghost, { key }: Note): string 
   return `${action} ${host} ${handler} ${key}`;
 }
 
+/** Those of all that would change. */
+export function marksOf(ghosts: Ghost[]): string[] {
+  return ghosts
+    .filter(({ action }) => action !== 'report')
+    .flatMap((ghost) => ghost.changes.map((change) => markOf(ghost, change)));
+}
+
 /** A saved plan may have been edited, to take ghosts out of it. */
 export function parseSweepPlan(text: string): SweepPlan {
   let plan: Partial<SweepPlan> | null;

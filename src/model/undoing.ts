@@ -1,4 +1,4 @@
-import { type Claim, meaningOf, SURVEY } from './events.js';
+import { type Claim, meaningOf, SURVEY, SWEEP } from './events.js';
 import type { HostRecord } from './host.js';
 import { type Entry, fold, type Ledger } from './ledger/fold.js';
 import { deathsOf, describeMachine, type Life } from './ledger/machine.js';
@@ -29,6 +29,9 @@ export function undoingOf(host: HostRecord, losses: Loss[], since?: number): Und
   const chosen = since === undefined ? weighty.slice(0, 1) : weighty.filter(({ time }) => time >= since);
   const causes = [...new Set(chosen.flatMap(causesOf))];
   if (causes.length === 0) return undefined;
+
+  if (causes.every(({ claim }) => claim.source === SWEEP && meaningOf(claim) === 'birth'))
+    return 'a sweep repaired it, and a restore only adds: correct the inventory, and sweep again';
 
   const lost = new Set(
     weighty.flatMap(causesOf).flatMap(({ kind, lives }) => (kind === 'death' ? lives : [])),

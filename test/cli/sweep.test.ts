@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { commandsAt, complained, printed } from '../support/commands.js';
 import { startSweptWorld, web } from '../support/sweeps.js';
-import { WEB1 } from '../support/world.js';
+import { destroyed, WEB1 } from '../support/world.js';
 
 describe('sweep and restore', () => {
   it('print a table, save and apply the plan, and undo it', async () => {
@@ -25,6 +25,17 @@ describe('sweep and restore', () => {
     expect(await run('restore web1 --dry-run')).toMatchObject(printed(0, `would restore: ${WEB1}`));
     expect(await run('restore --since 1h --wait')).toMatchObject(printed(0, 'done: machine.restored'));
     expect(await records()).toEqual(before);
+  });
+
+  it('say which system a restore could not check for a successor', async () => {
+    const { sexton, bind, inhabit } = await startSweptWorld();
+    await inhabit(web(1));
+    await sexton.settle(destroyed(web(1)));
+    await bind.stop();
+
+    expect(await commandsAt(sexton.url())('restore web1')).toMatchObject(
+      printed(0, `not checked for a successor: ${WEB1}: dns`),
+    );
   });
 
   it('say what is wrong, and exit non-zero', async () => {

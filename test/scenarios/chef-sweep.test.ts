@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { startFakeChef } from '../../scripts/lab/chef/fake-server.js';
 import { startGoiardi } from '../../scripts/lab/goiardi.js';
+import { DAY, MINUTE } from '../../src/model/time.js';
 import { startChefWorld } from '../support/chef/world.js';
 import { evidenceOn, ghostsIn, startSweeper } from '../support/salt/sweeps.js';
 import { destroyed } from '../support/world.js';
@@ -21,7 +22,9 @@ async function startWorld(startChef, living?: unknown[], { hasNodeHandler = true
     systems: { chef: world.chef.settings },
     handlers: hasNodeHandler ? handlers : { push },
   };
-  return { ...world, handlers, sexton: await startSweeper(settings, living) };
+  const bootstrap = (name: string, facts: object = {}) =>
+    world.bootstrap(name, { lastRun: Date.now() - DAY, ...facts });
+  return { ...world, bootstrap, handlers, sexton: await startSweeper(settings, living) };
 }
 
 it('with no inventory clears a push status that has no node, and nothing else', async () => {
@@ -77,6 +80,17 @@ it.each([
   expect(await chef.nodes()).toEqual(['DB1.Example.Test', ...LIVING, 'ip-192-0-2-2', 'unlisted']);
   expect(Object.keys(push.states())).toEqual([...LIVING, 'unlisted']);
   expect(JSON.stringify([plan, events, sexton.logs])).not.toMatch(/hunter2|BEGIN/);
+});
+
+it('spares a node that is in no inventory and ran Chef minutes ago', async () => {
+  const { bootstrap, sexton, has } = await startWorld(startGoiardi, LIVING);
+  await bootstrap('web1', { lastRun: Date.now() - 20 * MINUTE });
+
+  const plan = await sexton.sweep();
+  await sexton.apply(plan);
+
+  expect([ghostsIn(plan), await has('web1')]).toEqual([['report web1 node'], BOTH]);
+  expect(evidenceOn(plan, 'web1')).toContain('the node web1 ran Chef at');
 });
 
 it('removes nothing, and says why, when Chef or Push Jobs shows only a part', async () => {

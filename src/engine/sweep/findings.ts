@@ -9,6 +9,10 @@ import type { Item } from './stock.js';
 export interface Finding {
   ghosts: Ghost[];
   claim?: Claim;
+  /** For a death: when the ledger last had news of the host. */
+  heardAt?: number;
+  /** For a repair: it removes something, and does not only add. */
+  overwrites?: boolean;
 }
 
 export function ghostOf(
@@ -34,12 +38,12 @@ export function report(host: string, items: Item[], evidence: string): Finding {
 
 /** Leaves only the changes that pass, and only the findings that still have any. */
 export function narrowed(findings: Finding[], passes: (ghost: Ghost, change: Note) => boolean): Finding[] {
-  return findings.flatMap(({ claim, ghosts }) => {
-    const remaining = ghosts
+  return findings.flatMap((finding) => {
+    const remaining = finding.ghosts
       .filter(({ action }) => action !== 'report')
       .map((ghost) => ({ ...ghost, changes: ghost.changes.filter((change) => passes(ghost, change)) }))
       .filter(({ changes }) => changes.length > 0);
-    return claim && remaining.length > 0 ? [{ claim, ghosts: remaining }] : [];
+    return finding.claim && remaining.length > 0 ? [{ ...finding, ghosts: remaining }] : [];
   });
 }
 

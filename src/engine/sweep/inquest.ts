@@ -1,7 +1,7 @@
 import type { LivingMachine } from '../../contracts/inventory.js';
 import { isIPv6 } from '../../model/addresses.js';
 import { messageOf } from '../../model/errors.js';
-import { type Announcement, type Claim, isClaim, meaningOf, SWEEP } from '../../model/events.js';
+import { type Announcement, type Claim, meaningOf, SWEEP } from '../../model/events.js';
 import { type HostRecord, openClaimsOf } from '../../model/host.js';
 import { fold } from '../../model/ledger/fold.js';
 import { describeMachine } from '../../model/ledger/machine.js';
@@ -13,7 +13,8 @@ import type { RunningHandler } from '../handlers.js';
 import { type Bench, preview } from '../handling.js';
 import { type Finding, ghostOf, report } from './findings.js';
 import { type Fleet, SweepError } from './fleet.js';
-import type { Item } from './stock.js';
+import { lastHeardFrom, objectionIn, reprieveOf } from './reprieve.js';
+import { type Item, isMachines } from './stock.js';
 
 export interface Court {
   hosts: Hosts;
@@ -30,6 +31,8 @@ export interface Court {
 const ORIGIN = { name: SWEEP, uniqueNames: false };
 const NO_SCOPE = 'sweep.scope is not set';
 
+const absenceFrom = ({ sources }: Fleet): string => `it is not in ${sources}`;
+
 /** Decides about one host. What it would change, it learns from the handlers' own plans, guards and all. */
 export class Inquest {
   /** What the systems have for the host's machine. */
@@ -41,7 +44,7 @@ export class Inquest {
     private readonly items: Item[],
     private readonly court: Court,
   ) {
-    this.own = items.filter(({ entry }) => entry.oddity === undefined && !entry.isPool);
+    this.own = items.filter(isMachines);
   }
 
   async hold(): Promise<Finding[]> {
@@ -66,57 +69,50 @@ export class Inquest {
     if (this.own.length === 0) return [];
     const host = await this.host();
     const { holders, lives } = fold(host.events);
-    const ids = [name.split('.', 1)[0] ?? '', ...holders.flatMap(({ instanceIds }) => instanceIds)];
-    if (ids.some((id) => fleet?.withId(id)) || this.wasHeardFrom(host)) return [];
+    const ids = holders.flatMap(({ instanceIds }) => instanceIds);
+    const [label = ''] = name.split('.', 1);
+    if ([label, ...ids].some((id) => fleet?.withId(id)) || this.wasHeardFrom(host)) return [];
 
-    const absence = fleet && `it is not in ${fleet.sources}`;
-    if (absence && isInScope?.(name)) return [await this.onGhost(host, absence)];
+    if (fleet && isInScope?.(name)) return [await this.onGhost(host, ids, fleet)];
     const ended = holders.length === 0 && openClaimsOf(host).length === 0 ? lives.at(-1)?.retired : undefined;
     if (ended)
       return [
         report(name, sound, `its machine was retired at ${formatTime(ended)}, so this may be a successor's`),
       ];
-    return absence && !isInScope ? [report(name, sound, `${absence}, and ${NO_SCOPE}`)] : [];
+    return fleet && !isInScope ? [report(name, sound, `${absenceFrom(fleet)}, and ${NO_SCOPE}`)] : [];
   }
 
-  private async onGhost(host: HostRecord, absence: string): Promise<Finding> {
+  private async onGhost(host: HostRecord, knownIds: string[], fleet: Fleet): Promise<Finding> {
     const { name, own, court } = this;
-    const spare = (why: string): Finding => report(name, own, `${absence}, but ${why}`);
+    const spare = (why: string): Finding => report(name, own, `${absenceFrom(fleet)}, but ${why}`);
     if (openClaimsOf(host).length > 0) return spare('it has open work');
 
     const addresses = own.flatMap(({ entry }) => entry.addresses ?? []);
-    const heirs = addresses.flatMap((address) => court.fleet?.withAddress(address) ?? []);
-    const unnamed = heirs.find((heir) => heir.name === undefined);
-    if (unnamed) return spare(`${unnamed.instanceId}, which has no name there, has its address`);
-
     const involved = [...new Set(own.map(({ running }) => running))];
     const claim = this.draft(
       { type: 'instance.destroyed', addresses },
       withFollowers(involved, court.handlers),
     );
-    const plans = await Promise.all(involved.map((running) => this.plan(host, claim, running)));
-    const objection = plans.map((plan) => objectionIn(plan) ?? this.livingIdIn(plan)).find(Boolean);
-    if (objection) return spare(objection);
+    const proposals = await Promise.all(
+      involved.map(async (running) => ({ running, plan: await this.plan(host, claim, running) })),
+    );
+    const reprieve = reprieveOf(proposals, { ids: knownIds, addresses }, fleet);
+    if (reprieve) return spare(reprieve);
 
-    const evidence = heirs[0] ? `${absence}, and ${heirs[0].name} has its address` : absence;
-    const ghosts = involved.map((running, index) => {
-      const { changes = [], left = [], skip } = plans[index] ?? {};
+    const heir = addresses.map((address) => fleet.withAddress(address)).find(Boolean);
+    const evidence = `${absenceFrom(fleet)}${heir ? `, and ${heir.name} has its address` : ''}${announcementOf(host)}`;
+    const ghosts = proposals.map(({ running, plan: { changes, left = [], skip } }) => {
       const entries = own.filter((item) => item.running === running).map(({ entry }) => entry);
       // A follower's entry stays for as long as its leader's does, and so is in no plan yet.
-      const follows = involved.some(
-        (other, at) => running.after.includes(other.name) && plans[at]?.changes.length,
+      const follows = proposals.some(
+        (other) => running.after.includes(other.running.name) && other.plan.changes.length > 0,
       );
       if (changes.length > 0 || (follows && !skip))
         return ghostOf(name, running, 'remove', changes.length > 0 ? changes : entries, evidence);
-      return ghostOf(
-        name,
-        running,
-        'report',
-        entries,
-        `${absence}, but ${skip ?? left[0]?.summary ?? 'it is gone now'}`,
-      );
+      const why = skip ?? left[0]?.summary ?? 'it is gone now';
+      return ghostOf(name, running, 'report', entries, `${absenceFrom(fleet)}, but ${why}`);
     });
-    return { claim, ghosts };
+    return { claim, ghosts, heardAt: lastHeardFrom(host) };
   }
 
   private async onLiving(listed: LivingMachine[]): Promise<Finding[]> {
@@ -150,10 +146,11 @@ export class Inquest {
     const plan = await this.plan(host, claim, running);
     const evidence = `${court.fleet?.sources} has it at ${addresses.join(', ')}`;
     const doubt = this.doubtAboutRepair(host, claim, listed) ?? objectionIn(plan) ?? plan.skip;
-    if (doubt === undefined)
-      return plan.changes.length > 0
-        ? [{ claim, ghosts: [ghostOf(name, running, 'repair', plan.changes, evidence)] }]
-        : [];
+    if (doubt === undefined) {
+      const ghost = ghostOf(name, running, 'repair', plan.changes, `${evidence}${announcementOf(host)}`);
+      const overwrites = plan.changes.some(({ destructive }) => destructive);
+      return plan.changes.length > 0 ? [{ claim, ghosts: [ghost], overwrites }] : [];
+    }
     const flaw = { key: name, summary: `the entry of ${name} is missing or wrong` };
     return [{ ghosts: [ghostOf(name, running, 'report', [flaw], `${evidence}, but ${doubt}`)] }];
   }
@@ -163,6 +160,8 @@ export class Inquest {
     if (!this.court.isInScope) return NO_SCOPE;
     if (listed.length > 1 || this.items.some(({ entry }) => entry.isPool))
       return 'several machines share the name';
+    const sharer = listed.map((machine) => this.court.fleet?.sharerOf(machine)).find(Boolean);
+    if (sharer) return `it has ${sharer} at the same address`;
     const { holders, lives } = fold(host.events);
     const last = lives.at(-1);
     const isAnother =
@@ -200,17 +199,8 @@ export class Inquest {
     };
   }
 
-  /** A birth, or a sign-in. Being in a system's list is just what ghosts do. */
-  private wasHeardFrom({ events }: HostRecord): boolean {
-    return events.filter(isClaim).some((claim) => {
-      const isNews = claim.source !== SWEEP && ['birth', 'restore'].includes(meaningOf(claim));
-      return (isNews ? Math.max(claim.arrived, claim.time) : (claim.activeAt ?? 0)) >= this.court.aliveSince;
-    });
-  }
-
-  private livingIdIn({ changes }: GuardedPlan): string | undefined {
-    const machine = changes.map(({ instanceId = '' }) => this.court.fleet?.withId(instanceId)).find(Boolean);
-    return machine && `it calls itself ${machine.instanceId}, and that machine lives`;
+  private wasHeardFrom(host: HostRecord): boolean {
+    return lastHeardFrom(host) >= this.court.aliveSince;
   }
 
   private draft(announcement: Announcement, handlers: RunningHandler[], handler?: string): Claim {
@@ -231,8 +221,14 @@ export class Inquest {
   }
 }
 
-function objectionIn({ changes, alive, hold }: GuardedPlan): string | undefined {
-  return changes.length > 0 ? (alive ?? hold) : undefined;
+/** The inventory may be older than the ledger's word, which whoever reads the plan should weigh. */
+function announcementOf({ events }: HostRecord): string {
+  const birth = fold(events)
+    .holders.flatMap(({ claims }) => claims)
+    .findLast((claim) => meaningOf(claim) === 'birth' && !claim.listed);
+  if (!birth) return '';
+  const addresses = birth.addresses.length > 0 ? ` with ${birth.addresses.join(', ')}` : '';
+  return `; ${birth.source} announced it${addresses} at ${formatTime(birth.time)}`;
 }
 
 function withFollowers(involved: RunningHandler[], all: RunningHandler[]): RunningHandler[] {

@@ -14,6 +14,11 @@ export interface Item {
   entry: Entry;
 }
 
+/** Whether it is what a system has for a machine. */
+export function isMachines({ entry }: Item): boolean {
+  return entry.oddity === undefined && !entry.isPool;
+}
+
 /** All that the systems hold. */
 export interface Stock {
   byHost: Map<string, Item[]>;

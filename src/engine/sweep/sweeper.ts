@@ -1,15 +1,17 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Inventory } from '../../contracts/inventory.js';
 import { messageOf } from '../../model/errors.js';
-import { countHosts, type Ghost, markOf, type SweepPlan } from '../../model/ghosts.js';
+import { countHosts, type Ghost, markOf, marksOf, type SweepPlan } from '../../model/ghosts.js';
 import { chunksOf } from '../../model/lists.js';
 import { formatTime, parseTime } from '../../model/time.js';
 import type { Store } from '../../store/store.js';
 import type { RunningHandler } from '../handlers.js';
 import type { Bench } from '../handling.js';
 import type { Acknowledgement, Intake } from '../intake.js';
+import { excessOf, hostsInScope } from './excess.js';
 import { type Finding, narrowed, toClaim } from './findings.js';
 import { Fleet, SweepError } from './fleet.js';
+import { ripen } from './grace.js';
 import { type Court, Inquest } from './inquest.js';
 import { deadInPools } from './pools.js';
 import { reuseSince } from './reuse.js';
@@ -19,6 +21,7 @@ import { type Stock, takeStock } from './stock.js';
 const GHOSTS_AT_ONCE = 2000;
 const LIVING_AT_ONCE = 1000;
 const GHOSTS_KEPT = 500;
+const NO_INVENTORY = 'sweep.inventory is not set, so it finds only what the systems contradict';
 
 export interface SweepSetting {
   store: Store;
@@ -74,16 +77,7 @@ export class Sweeper {
     const { plan, findings } = await this.sweep({}, undefined, true);
     if (grace === undefined) return plan;
 
-    const began = parseTime(plan.began);
-    const removals = narrowed(findings, ({ action }) => action === 'remove');
-    const marks = marksOf(removals.flatMap(({ ghosts }) => ghosts));
-    const suspects = new Map(marks.map((mark) => [mark, before.get(mark) ?? began]));
-    const ripe = narrowed(
-      removals,
-      (ghost, change) => began - (suspects.get(markOf(ghost, change)) ?? began) >= grace,
-    );
-    // What is stored starts afresh, so that a dry run or a discard is not asked again at every sweep.
-    for (const mark of marksOf(ripe.flatMap(({ ghosts }) => ghosts))) suspects.delete(mark);
+    const { ripe, suspects } = ripen(findings, before, parseTime(plan.began), grace);
     await intake.fileAll(ripe.flatMap((finding) => toClaim(finding)));
     await store.sweeps.setSuspects(suspects);
     return plan;
@@ -120,20 +114,17 @@ export class Sweeper {
     const stock = await takeStock(handlers, { context: bench.context, domain, progress });
     if (stock.suspicion && !force) throw new SweepError(`${stock.suspicion}; --force goes on`);
     const fleet = inventories.size > 0 ? await Fleet.list(inventories) : undefined;
-    if (fleet) progress(`${fleet.sources}: ${fleet.byName.size} living hosts`);
+    progress(fleet ? `${fleet.sources}: ${fleet.byName.size} living hosts` : NO_INVENTORY);
 
     const isInScope = scope.length > 0 ? (name: string) => scope.some((glob) => glob.test(name)) : undefined;
-    const inScope = isInScope ? [...stock.byHost.keys()].filter(isInScope).length : 0;
+    const inScope = isInScope ? hostsInScope(stock, isInScope) : 0;
+    if (isInScope) progress(`${inScope} hosts in scope`);
     const court = { hosts: store.hosts, handlers, bench, fleet, isInScope, began, aliveSince };
     const findings = await holdInquests(stock, court, progress);
     findings.push(...(await deadInPools(stock, findings, fleet, store.hosts)));
 
-    const deaths = findings.filter(({ claim }) => claim?.type === 'instance.destroyed');
-    const doomed = countHosts(deaths.flatMap(({ ghosts }) => ghosts)).remove;
-    if (doomed > inScope / 2 && !force) {
-      const plan = `the plan would remove ${doomed} of the ${inScope} hosts in scope`;
-      throw new SweepError(`${plan}, so ${fleet?.sources} may be cut short; --force goes on`);
-    }
+    const excess = fleet && excessOf(findings, inScope, fleet.sources);
+    if (excess && !force) throw new SweepError(`${excess}; --force goes on`);
     const ghosts = findings.flatMap((finding) => finding.ghosts).sort(inOrderShown);
     return {
       findings,
@@ -165,12 +156,6 @@ async function holdInquests(
     await nextTurn();
   }
   return findings;
-}
-
-function marksOf(ghosts: Ghost[]): string[] {
-  return ghosts
-    .filter(({ action }) => action !== 'report')
-    .flatMap((ghost) => ghost.changes.map((change) => markOf(ghost, change)));
 }
 
 /** What would change comes first. */

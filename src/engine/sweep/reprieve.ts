@@ -1,0 +1,58 @@
+import { type Claim, isClaim, meaningOf, SWEEP } from '../../model/events.js';
+import type { HostRecord } from '../../model/host.js';
+import type { GuardedPlan } from '../guards.js';
+import type { RunningHandler } from '../handlers.js';
+import type { Fleet } from './fleet.js';
+
+/** What one handler would do if the host were dead. */
+export interface Proposal {
+  running: RunningHandler;
+  plan: GuardedPlan;
+}
+
+/** The time of the latest birth, restore or sign-in, or 0. Being in a system's list is just what ghosts do. */
+export function lastHeardFrom({ events }: HostRecord): number {
+  const timeOf = (claim: Claim): number => {
+    const isNews = claim.source !== SWEEP && ['birth', 'restore'].includes(meaningOf(claim));
+    return isNews ? Math.max(claim.arrived, claim.time) : (claim.activeAt ?? 0);
+  };
+  return Math.max(0, ...events.filter(isClaim).map(timeOf));
+}
+
+export function objectionIn({ changes, alive, hold }: GuardedPlan): string | undefined {
+  return changes.length > 0 ? (alive ?? hold) : undefined;
+}
+
+/**
+ * Why a host that no inventory names may be alive all the same. What one system shows spares it in every system.
+ * `known` is what the ledger and the surveys say of it.
+ */
+export function reprieveOf(
+  proposals: Proposal[],
+  known: { ids: string[]; addresses: string[] },
+  fleet: Fleet,
+): string | undefined {
+  const objection = proposals
+    .map((each) => objectionIn(each.plan) ?? strangerIn(each, proposals))
+    .find(Boolean);
+  if (objection) return objection;
+
+  const changes = proposals.flatMap(({ plan }) => plan.changes);
+  const ownIds = changes.flatMap(({ instanceId }) => instanceId ?? []);
+  const living = ownIds.map((id) => fleet.withId(id)).find(Boolean);
+  if (living) return `it calls itself ${living.instanceId}, and that machine lives`;
+
+  const addresses = [...known.addresses, ...changes.flatMap((change) => change.addresses)];
+  const heir = addresses.map((address) => fleet.withAddress(address)).find((each) => each && !each.name);
+  if (heir) return `${heir.instanceId}, which has no name there, has its address`;
+
+  const unnamed = fleet.unnamedThatMayBe([...known.ids, ...ownIds], addresses);
+  return unnamed && `it may be ${unnamed}, which has no name there`;
+}
+
+/** A system that tells machines apart keeps its entry as another's. Nothing has then asked whether that one lives. */
+function strangerIn({ running, plan }: Proposal, all: Proposal[]): string | undefined {
+  const isFollower = all.some((other) => running.after.includes(other.running.name));
+  if (!running.needsIdentities || isFollower || plan.changes.length > 0) return undefined;
+  return plan.skip ?? plan.left?.[0]?.summary;
+}
