@@ -1,0 +1,50 @@
+import type { Duty, HostView } from '../../src/contracts/handler.js';
+import { SKEW } from '../../src/model/ledger/deaths.js';
+import { formatTime } from '../../src/model/time.js';
+import type { HostEntry } from '../../src/systems/freeipa/hosts.js';
+
+export type Ending = Exclude<Duty, { kind: 'birth' }>;
+
+export type Verdict =
+  /** It is the duty's machines'. `tied` where its enrolment shows that, and not only its name. */
+  { owner: 'theirs'; tied: boolean } | { owner: 'another' | 'doubtful'; why: string };
+
+/** An entry says nothing of its machine, and `--force-join` hands it on. So all rests on when its keytab was made. */
+export function ownerOf(entry: HostEntry, duty: Ending, host: HostView): Verdict {
+  const { enrolledAt } = entry;
+  if (enrolledAt === undefined) return ownerOfUndated(entry, host);
+
+  const end = endOf(duty);
+  const enrolled = `it was enrolled at ${formatTime(enrolledAt)}`;
+  if (enrolledAt > end + SKEW) return { owner: 'another', why: `${enrolled}, after the event` };
+
+  if (host.holders.length > 0) {
+    if (enrolledAt < host.predatesHolders) return { owner: 'theirs', tied: true };
+    // A machine may enrol before it is announced. But this keytab is older than an end that came before any holder.
+    const isInTheWay = enrolledAt <= end && host.holders.every(({ born }) => born !== null && end < born);
+    return isInTheWay
+      ? { owner: 'doubtful', why: `${enrolled}, and may keep the new machine out of FreeIPA, or be its own` }
+      : { owner: 'another', why: `${enrolled}, and may be a living machine's` };
+  }
+
+  if (enrolledAt > end)
+    return { owner: 'doubtful', why: `${enrolled}, just after the event, or the clocks differ` };
+  return {
+    owner: 'theirs',
+    tied: duty.machines.some(({ born }) => born !== null && born <= enrolledAt + SKEW),
+  };
+}
+
+function ownerOfUndated({ hasKeytab, awaitsEnrolment }: HostEntry, { holders }: HostView): Verdict {
+  if (holders.length > 0) return { owner: 'another', why: 'a living machine may be enrolling with it' };
+  if (awaitsEnrolment)
+    return { owner: 'doubtful', why: "it has a one-time password, which may be a successor's" };
+  if (hasKeytab) return { owner: 'doubtful', why: 'it does not show when it was enrolled' };
+  return { owner: 'theirs', tied: false };
+}
+
+/** A drop may be about a machine that died long before. */
+function endOf({ machines, time }: Ending): number {
+  if (machines.length === 0) return time;
+  return Math.min(time, Math.max(...machines.map(({ retired }) => retired ?? time)));
+}

@@ -1,0 +1,47 @@
+import { PermanentError } from '../../contracts/faults.js';
+import type { Finding } from '../../contracts/finding.js';
+import { messageOf } from '../../model/errors.js';
+import type { HttpReply } from '../http.js';
+import { SetupError } from '../setup.js';
+
+export const NOT_FOUND = 4001;
+export const ALREADY_DISABLED = 4010;
+const NO_RIGHT = 2100;
+const WRONG_REFERER = 911;
+/** A version or a command that the server lacks, and options that it refuses. */
+const LASTING = [901, 905, 3005, 3007, 3008, 3009];
+
+export const GRANT = 'give the account the privileges that docs/freeipa.md lists';
+const USE_OWN_NAME = "set `url` to https:// and the server's own full name, not an alias or an address";
+
+/** A command's failure, which comes with HTTP 200. Only its code is to be relied on. */
+export class Failure {
+  constructor(
+    readonly method: string,
+    readonly code: number,
+    readonly message: string,
+  ) {}
+
+  toError(): Error {
+    const problem = `FreeIPA answered ${this.method} with error ${this.code} (${this.message})`;
+    if (this.code === NO_RIGHT) return new SetupError(problem, GRANT);
+    if (this.code === WRONG_REFERER) return new SetupError(problem, USE_OWN_NAME);
+    return LASTING.includes(this.code) ? new PermanentError(problem) : new Error(problem);
+  }
+}
+
+/** The body is left out: it is a page of HTML, and may repeat what was sent. */
+export function httpFault(url: string, { status }: HttpReply): Error {
+  const problem = `${url} answered HTTP ${status}`;
+  const isWrongPlace = (status >= 300 && status <= 400) || status === 404;
+  return isWrongPlace ? new SetupError(problem, USE_OWN_NAME) : new Error(problem);
+}
+
+export function oddReply(what: string): Error {
+  return new Error(`FreeIPA gave a reply that cannot be read: ${what}`);
+}
+
+export function findingOf(error: unknown): Finding & { level: 'error' } {
+  if (error instanceof SetupError) return { level: 'error', message: error.problem, fix: error.fix };
+  return { level: 'error', message: messageOf(error), fix: 'check `url`, and "ipactl status" on the server' };
+}

@@ -1,0 +1,110 @@
+import Type, { type Static } from 'typebox';
+import type { Finding } from '../../contracts/finding.js';
+import { Path, Period, Secret, Section, type Surroundings } from '../../contracts/settings.js';
+import type { SystemType } from '../../contracts/system.js';
+import { quote } from '../../model/errors.js';
+import { parseDuration, SECOND } from '../../model/time.js';
+import type { DnsProvider, Edit, Lookup, RecordType, ZoneRecord } from '../dns/provider.js';
+import { BaseUrl } from '../http.js';
+import { Api, command } from './api.js';
+import { addressesAt, lookUp } from './dns/reader.js';
+import { recordWriter } from './dns/writer.js';
+import { checkZone, listZone } from './dns/zones.js';
+import { findingOf } from './faults.js';
+import { Hosts } from './hosts.js';
+import { logbookOf } from './login/logbook.js';
+import { Session } from './login/session.js';
+import { resultOf } from './replies.js';
+import { Server } from './server.js';
+
+const DEFAULT_TIMEOUT = '2m';
+
+const schema = Section({
+  url: BaseUrl({ description: "One IPA server, as https:// and the server's own full name." }),
+  username: Type.String({ minLength: 1, description: 'The account that sexton logs in as.' }),
+  password: Secret({ description: "That account's password." }),
+  ca: Type.Optional(
+    Path({ description: "FreeIPA's CA certificate, which a client has in /etc/ipa/ca.crt." }),
+  ),
+  timeout: Type.Optional(
+    Period({
+      default: DEFAULT_TIMEOUT,
+      description: 'How long to wait for a reply, which may be to a whole batch.',
+    }),
+  ),
+});
+
+/** A FreeIPA server: its DNS zones and its host entries. */
+export class FreeIpa implements DnsProvider {
+  readonly hosts: Hosts;
+  readonly #username: string;
+  readonly #server: Server;
+  readonly #api: Api;
+  readonly #write: ReturnType<typeof recordWriter>;
+
+  constructor(settings: Static<typeof schema>, surroundings: Surroundings) {
+    const timeout = parseDuration(settings.timeout ?? DEFAULT_TIMEOUT);
+    this.#username = settings.username;
+    this.#server = new Server(settings, timeout);
+    const logbook = logbookOf(
+      `${this.#server.url} ${settings.username}`,
+      timeout + 10 * SECOND,
+      surroundings,
+    );
+    this.#api = new Api(this.#server, new Session(this.#server, settings, logbook, surroundings.now));
+    this.#write = recordWriter(this.#api, surroundings.exclusively);
+    this.hosts = new Hosts(this.#api, surroundings.exclusively);
+  }
+
+  lookUp(zone: string, name: string, types: RecordType[]): Promise<Lookup> {
+    return lookUp(this.#api, zone, name, types);
+  }
+
+  edit(zone: string, name: string, edits: Edit[]): Promise<void> {
+    return this.#write({ zone, name, edits });
+  }
+
+  records(zone: string): AsyncIterable<ZoneRecord[]> {
+    return listZone(this.#api, zone);
+  }
+
+  addressesAt(name: string): Promise<string[]> {
+    return addressesAt(this.#api, name);
+  }
+
+  async check(): Promise<Finding[]> {
+    const { url } = this.#server;
+    try {
+      const [pong] = await this.#api.run([command('ping')]);
+      resultOf(pong);
+    } catch (error) {
+      return [findingOf(error)];
+    }
+    const findings: Finding[] = [
+      { level: 'ok', message: `${url} accepts the login of ${quote(this.#username)}` },
+    ];
+    if (url.startsWith('http:'))
+      findings.push({
+        level: 'warning',
+        message: 'the password travels unencrypted',
+        fix: 'use https:// in `url`',
+      });
+    return findings;
+  }
+
+  checkZone(zone: string, types: RecordType[]): Promise<Finding[]> {
+    return checkZone(this.#api, zone, types);
+  }
+
+  close(): Promise<void> {
+    return this.#server.close();
+  }
+}
+
+export const freeipa = {
+  type: 'freeipa',
+  schema,
+  // A keytab is revoked only by an event that names this system.
+  holdsKeys: false,
+  create: (settings, surroundings): FreeIpa => new FreeIpa(settings, surroundings),
+} satisfies SystemType<typeof schema>;

@@ -1,0 +1,45 @@
+import { HttpClient, type HttpReply, type HttpSettings, UnreachableError } from '../http.js';
+import { SetupError } from '../setup.js';
+
+/** The two endpoints of one IPA server. */
+export class Server {
+  readonly url: string;
+  readonly #http: HttpClient;
+  /** The server wants its own name here, with no port. */
+  readonly #referer: string;
+
+  constructor(
+    { url, ca }: HttpSettings,
+    private readonly timeout: number,
+  ) {
+    const { origin, hostname } = new URL(url);
+    this.url = origin;
+    this.#http = new HttpClient({ url: origin, ca });
+    this.#referer = `https://${hostname}/ipa`;
+  }
+
+  async post(
+    endpoint: 'json' | 'login_password',
+    headers: Record<string, string>,
+    body: string,
+  ): Promise<HttpReply> {
+    try {
+      return await this.#http.send({
+        method: 'POST',
+        path: `/ipa/session/${endpoint}`,
+        headers: { ...headers, referer: this.#referer },
+        body,
+        timeout: this.timeout,
+      });
+    } catch (error) {
+      if (!(error instanceof UnreachableError && error.untrusted)) throw error;
+      const fix =
+        "set `ca` to FreeIPA's CA certificate (/etc/ipa/ca.crt), and `url` to the server's own name";
+      throw new SetupError(error.message, fix);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#http.close();
+  }
+}
