@@ -19,6 +19,7 @@ const WIPES = 200;
 const BETWEEN_WIPES = 150;
 /** Longer than the watch's wait, so that it takes in one whole listing. */
 const IDLE_SECONDS = 65;
+const FLOOR_SECONDS = 20;
 /** The connections that did the writing close by themselves before this. */
 const KEEP_ALIVE = 6 * SECOND;
 
@@ -49,8 +50,22 @@ export const consulPins: Measurement = {
       const { sexton: pid } = await processesIn(folder);
       await pinAll(NODES.slice(0, FEW), lab, sexton, pid);
       const amongFew = await gapsAmong(FEW, lab);
+      const floor = await idling(pid, lab, FLOOR_SECONDS);
       await pinAll(NODES.slice(FEW), lab, sexton, pid);
-      return [...amongFew, ...(await gapsAmong(MANY, lab)), ...(await idling(pid, lab))];
+      const amongMany = await gapsAmong(MANY, lab);
+      const { percent, connections } = await idling(pid, lab, IDLE_SECONDS);
+      return [
+        ...amongFew,
+        ...amongMany,
+        { name: `idle with ${FEW} pinned, the whole process`, unit: '% of a core', value: floor.percent },
+        {
+          name: `idle with ${MANY} pinned, the whole process`,
+          unit: '% of a core',
+          value: percent,
+          limit: 2,
+        },
+        { name: `idle with ${MANY} pinned, to Consul`, unit: 'connections', value: connections, limit: 2 },
+      ];
     } finally {
       await sexton.stop();
       await lab.close();
@@ -97,25 +112,21 @@ async function gapAfterWiping(Node: (typeof NODES)[number], lab: ConsulLab): Pro
   return performance.now() - start;
 }
 
-async function idling(pid: number, lab: ConsulLab): Promise<Figure[]> {
+async function idling(
+  pid: number,
+  lab: ConsulLab,
+  seconds: number,
+): Promise<{ percent: number; connections: number }> {
   await pause(KEEP_ALIVE);
   const port = Number(new URL(lab.url).port);
   const [start, before] = [performance.now(), cpuSecondsOf(pid)];
   let connections = 0;
-  for (let second = 0; second < IDLE_SECONDS; second++) {
+  for (let second = 0; second < seconds; second++) {
     connections = Math.max(connections, connectionsOf(pid, port));
     await pause(SECOND);
   }
   const share = ((cpuSecondsOf(pid) - before) * SECOND) / (performance.now() - start);
-  return [
-    {
-      name: `idle with ${MANY} pinned, the whole process`,
-      unit: '% of a core',
-      value: 100 * share,
-      limit: 2,
-    },
-    { name: `idle with ${MANY} pinned, to Consul`, unit: 'connections', value: connections, limit: 2 },
-  ];
+  return { percent: 100 * share, connections };
 }
 
 /** The process's sockets to this port, from Linux's /proc. */

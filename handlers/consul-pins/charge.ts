@@ -6,7 +6,7 @@ import { messageOf } from '../../src/model/errors.js';
 import { type Clock, SECOND } from '../../src/model/time.js';
 import type { Board } from './board.js';
 import type { PinMetrics } from './metrics.js';
-import { metaOperations, type Sight, serviceOperations } from './operations.js';
+import { holderNameOf, metaOperations, type Sight, serviceOperations } from './operations.js';
 import { aged, isAging, isEmpty, type Pin, standingOf } from './pin.js';
 
 const LONGEST_BACKOFF = 30 * SECOND;
@@ -43,6 +43,7 @@ class Setbacks {
 
 /** One host in the keeper's care. It starts work and never waits for it, so no host delays another's repair. */
 export class Charge {
+  readonly holderName: string;
   /** The pinned meta that its node last had. To lose some of that is a wipe. */
   #inPlace: Meta = {};
   #wipedAt: number | undefined;
@@ -57,7 +58,9 @@ export class Charge {
     readonly host: string,
     public pin: Pin,
     private readonly tools: Tools,
-  ) {}
+  ) {
+    this.holderName = holderNameOf(host);
+  }
 
   noteServicesAmiss(): void {
     this.#isAmiss = true;

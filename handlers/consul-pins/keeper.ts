@@ -10,7 +10,6 @@ import type { Listing } from '../../src/systems/consul/watch.js';
 import { hostsAmiss } from './audit.js';
 import { Charge, type Tools } from './charge.js';
 import { protectionOf } from './desk.js';
-import { concernsHolder, holderNameOf } from './operations.js';
 import { type Pin, sizeOf } from './pin.js';
 
 /** While Consul is quiet, this is how soon a resume or a pin that could not be written is noticed. */
@@ -28,15 +27,17 @@ export function keepPins(setting: KeeperSetting): void {
   let keeper: Keeper | undefined;
   setting.board.consul.subscribe((listing) => {
     if (keeper?.signal !== listing.watching) {
-      keeper = new Keeper(setting, listing.watching);
+      keeper = new Keeper(setting, listing);
       void keeper.run();
+    } else {
+      keeper.hear(listing);
     }
-    keeper.hear(listing);
   });
 }
 
-/** Holds a copy of all pins against each listing. Between listings it looks only at the hosts that need it. */
+/** Holds a copy of all pins against each listing. It looks only at the hosts that are restless: changed, or not yet settled. */
 class Keeper {
+  readonly signal: AbortSignal;
   readonly #tools: Tools;
   readonly #charges = new Map<string, Charge>();
   readonly #restless = new Set<Charge>();
@@ -49,8 +50,11 @@ class Keeper {
 
   constructor(
     private readonly setting: KeeperSetting,
-    readonly signal: AbortSignal,
+    first: Listing,
   ) {
+    const signal = first.watching;
+    this.signal = signal;
+    this.#unread = first;
     const inTurn = slots(HOSTS_TENDED_AT_ONCE);
     this.#tools = {
       ...setting,
@@ -72,7 +76,6 @@ class Keeper {
       log.warn({ cause: messageOf(error) }, 'pins could not be checked');
     };
     const auditing = repeat(servicePoll, () => this.#audit(), warn);
-    await pause(TICK, signal, this.#news.signal);
     while (!signal.aborted) {
       this.#news = new AbortController();
       await this.#round().catch(warn);
@@ -90,14 +93,24 @@ class Keeper {
     this.#isPaused = isPaused;
     if (isPaused || this.signal.aborted) return;
 
-    if (listing) {
-      if (this.#unread === listing) this.#unread = undefined;
-      this.#nodes = new Map(listing.nodes.map((node) => [node.Node.toLowerCase(), node]));
-      this.#receivedAt = listing.receivedAt;
+    if (listing) this.#take(listing);
+    for (const charge of this.#restless) {
+      if (!this.#attend(charge)) this.#restless.delete(charge);
     }
-    for (const charge of listing ? this.#charges.values() : this.#restless) {
-      if (this.#attend(charge)) this.#restless.add(charge);
-      else this.#restless.delete(charge);
+  }
+
+  /** A listing has every node, and most of them are as they were. */
+  #take(listing: Listing): void {
+    const before = this.#nodes;
+    this.#nodes = new Map(listing.nodes.map((node) => [node.Node.toLowerCase(), node]));
+    this.#receivedAt = listing.receivedAt;
+    if (this.#unread === listing) this.#unread = undefined;
+
+    const hasChanged = (name: string): boolean =>
+      before.get(name)?.ModifyIndex !== this.#nodes.get(name)?.ModifyIndex;
+    for (const charge of this.#charges.values()) {
+      if (hasChanged(charge.pin.node.Node.toLowerCase()) || hasChanged(charge.holderName))
+        this.#restless.add(charge);
     }
   }
 
@@ -106,7 +119,7 @@ class Keeper {
     const node = this.#nodes.get(pin.node.Node.toLowerCase());
     // A node that has moved since it was pinned may have moved to a protected address.
     if (node && node.Address !== pin.node.Address && this.#isProtected(host, node)) return false;
-    const holder = concernsHolder(pin) ? this.#nodes.get(holderNameOf(host)) : undefined;
+    const holder = this.#nodes.get(charge.holderName);
     return charge.attend({ host, pin, node, holder }, this.#receivedAt);
   }
 

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { backoff, pause } from '../../async/waiting.js';
 import { PermanentError } from '../../contracts/faults.js';
@@ -51,6 +52,8 @@ export class NodeWatch {
         await takeToken();
         index = await this.#awaitChange(index, signal);
         failures = 0;
+        // Until then the connection still counts as busy, and the next query would open a second.
+        await nextTurn();
       } catch (error) {
         if (signal.aborted) return;
         const level = error instanceof PermanentError ? 'error' : 'warn';
