@@ -17,6 +17,8 @@ export interface FoundMachine extends LivingMachine {
 export interface Inventory {
   /** All of them. It throws rather than give a part, since a machine that is left out would pass for dead. */
   list(): Promise<LivingMachine[]>;
+  /** For a list that is not made afresh for each call: when it was made. It knows nothing of later machines. */
+  writtenAt?(): Promise<number>;
   /** Undefined if the system does not know the id, which may only mean that it does not know it yet. */
   find(instanceId: string): Promise<FoundMachine | undefined>;
 }

@@ -56,9 +56,10 @@ describe('a sweep doubts its inventory', () => {
   });
 
   it('that a sender contradicts, and says how to take a repair back', async () => {
-    const { sexton, populate, sweep, apply } = await startSweptWorld();
+    const { sexton, populate, dateInventory, sweep, apply } = await startSweptWorld();
     await populate(living, []);
     await sexton.settle(created({ ...web(11), addresses: ['192.0.2.77'] }));
+    dateInventory(sexton.now());
 
     const plan = await sweep();
     await apply(plan);
@@ -90,7 +91,7 @@ it("leaves the records of a host whose Salt key may be a successor's", async () 
 });
 
 it('starts the grace afresh when a machine is announced at the name and address of a ghost', async () => {
-  const { sexton, populate, records } = await startSweptWorld({
+  const { sexton, populate, dateInventory, records } = await startSweptWorld({
     sweep: { every: '200ms', apply: true, grace: '1h' },
   });
   async function twoSweeps() {
@@ -105,6 +106,7 @@ it('starts the grace afresh when a machine is announced at the name and address 
 
   sexton.advance(55 * MINUTE);
   await sexton.settle(created({ ...web(1), instanceId: 'b' }));
+  dateInventory(sexton.now());
   sexton.advance(10 * MINUTE);
   await twoSweeps();
   await sexton.untilIdle();

@@ -80,6 +80,20 @@ describe('the sweep finds what no event announced', () => {
     expect(plan.ghosts[0].evidence).toContain('still answers');
   });
 
+  it('spares a machine that is newer than the inventory file, until the file is written again', async () => {
+    const { sexton, populate, dateInventory, sweep } = await startSweptWorld();
+    await populate(living, []);
+    dateInventory(Date.now() - HOUR);
+    await sexton.settle(created(web(1)));
+
+    expect((await sweep()).ghosts).toMatchObject([
+      { action: 'report', evidence: expect.stringContaining('after that list') },
+    ]);
+
+    dateInventory(Date.now());
+    expect(linesOf(await sweep())).toEqual([`remove ${WEB1} dns`]);
+  });
+
   it('reports what DNS contradicts, and a dead address in a round-robin name, but never removes them', async () => {
     const { populate, plant, sweep, apply, records } = await startSweptWorld();
     await populate(living, [web(1)]);

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import type { BindOptions } from '../../scripts/lab/bind.js';
@@ -33,6 +33,7 @@ export async function startSweptWorld(
     ...systems,
     sexton,
     writeInventory,
+    dateInventory: (time: number) => utimesSync(path, new Date(time), new Date(time)),
     /** Machines that are in the systems and in the inventory, and ghosts that are in the systems only. */
     async populate(living: ReturnType<typeof web>[], ghosts: ReturnType<typeof web>[]) {
       await systems.inhabit(...living, ...ghosts);

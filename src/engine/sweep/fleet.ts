@@ -20,6 +20,8 @@ export class Fleet {
     /** The inventories' names, for evidence. */
     readonly sources: string,
     machines: LivingMachine[],
+    /** When the oldest list was written. Infinity if all were made just now. */
+    readonly writtenAt: number,
   ) {
     for (const machine of machines) {
       const { name, instanceId, addresses } = machine;
@@ -37,14 +39,22 @@ export class Fleet {
   }
 
   static async list(inventories: Map<string, Inventory>): Promise<Fleet> {
-    const lists = [...inventories].map(async ([name, inventory]) => {
-      const machines = await inventory.list().catch((error: unknown) => {
+    const reading = [...inventories].map(async ([name, inventory]) => {
+      const fail = (error: unknown): never => {
         throw new SweepError(`the inventory ${name} failed: ${messageOf(error)}`);
-      });
+      };
+      // The time first, so that a list that is replaced in between counts as the older.
+      const writtenAt = (await inventory.writtenAt?.().catch(fail)) ?? Number.POSITIVE_INFINITY;
+      const machines = await inventory.list().catch(fail);
       if (machines.length === 0) throw new SweepError(`the inventory ${name} is empty`);
-      return machines;
+      return { machines, writtenAt };
     });
-    return new Fleet([...inventories.keys()].join(' or '), (await Promise.all(lists)).flat());
+    const lists = await Promise.all(reading);
+    return new Fleet(
+      [...inventories.keys()].join(' or '),
+      lists.flatMap(({ machines }) => machines),
+      Math.min(...lists.map(({ writtenAt }) => writtenAt)),
+    );
   }
 
   withId(instanceId: string): LivingMachine | undefined {

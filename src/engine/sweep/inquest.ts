@@ -29,6 +29,7 @@ export interface Court {
 }
 
 const ORIGIN = { name: SWEEP, uniqueNames: false };
+const NEWER = 'it was heard from after that list was written';
 const NO_SCOPE = 'sweep.scope is not set';
 
 const absenceFrom = ({ sources }: Fleet): string => `it is not in ${sources}`;
@@ -86,6 +87,7 @@ export class Inquest {
     const { name, own, court } = this;
     const spare = (why: string): Finding => report(name, own, `${absenceFrom(fleet)}, but ${why}`);
     if (openClaimsOf(host).length > 0) return spare('it has open work');
+    if (isNewerThan(fleet, host)) return spare(NEWER);
 
     const addresses = own.flatMap(({ entry }) => entry.addresses ?? []);
     const involved = [...new Set(own.map(({ running }) => running))];
@@ -158,6 +160,7 @@ export class Inquest {
   /** An inventory may be out of date, and must neither bring a dead machine's entries back nor add to a living one's. */
   private doubtAboutRepair(host: HostRecord, birth: Claim, listed: LivingMachine[]): string | undefined {
     if (!this.court.isInScope) return NO_SCOPE;
+    if (this.court.fleet && isNewerThan(this.court.fleet, host)) return NEWER;
     if (listed.length > 1 || this.items.some(({ entry }) => entry.isPool))
       return 'several machines share the name';
     const sharer = listed.map((machine) => this.court.fleet?.sharerOf(machine)).find(Boolean);
@@ -229,6 +232,10 @@ function announcementOf({ events }: HostRecord): string {
   if (!birth) return '';
   const addresses = birth.addresses.length > 0 ? ` with ${birth.addresses.join(', ')}` : '';
   return `; ${birth.source} announced it${addresses} at ${formatTime(birth.time)}`;
+}
+
+function isNewerThan({ writtenAt }: Fleet, host: HostRecord): boolean {
+  return lastHeardFrom(host) > writtenAt && fold(host.events).holders.length > 0;
 }
 
 function withFollowers(involved: RunningHandler[], all: RunningHandler[]): RunningHandler[] {

@@ -1,4 +1,4 @@
-import { open } from 'node:fs/promises';
+import { open, stat } from 'node:fs/promises';
 import { withDeadline } from '../../async/deadline.js';
 import type { LivingMachine } from '../../contracts/inventory.js';
 import { Path, Section } from '../../contracts/settings.js';
@@ -47,6 +47,10 @@ async function readWhole(path: string): Promise<Buffer> {
   }
 }
 
+async function writtenAt(path: string): Promise<number> {
+  return (await withDeadline(stat(path), TIMEOUT, path)).mtimeMs;
+}
+
 export const file: SystemType<typeof schema> = {
   type: 'file',
   schema,
@@ -54,9 +58,14 @@ export const file: SystemType<typeof schema> = {
   testifies: true,
   lists: true,
   create: (settings, { domain }) =>
-    listedSystem(() => readMachines(settings.path, domain), pollOf(settings), {
-      failing: 'mend the file, or correct `path`',
-      empty: 'put the living machines in the file: an empty list confirms no death',
-      nameless: 'give the entries a `name`',
-    }),
+    listedSystem(
+      () => readMachines(settings.path, domain),
+      pollOf(settings),
+      {
+        failing: 'mend the file, or correct `path`',
+        empty: 'put the living machines in the file: an empty list confirms no death',
+        nameless: 'give the entries a `name`',
+      },
+      () => writtenAt(settings.path),
+    ),
 };

@@ -14,10 +14,12 @@ export function listedSystem(
   read: () => Promise<LivingMachine[]>,
   poll: number | undefined,
   advice: Advice,
+  writtenAt?: Inventory['writtenAt'],
 ): System {
   const roll = shared(async () => new Roll(await read()));
   const inventory: Inventory = {
     list: async () => [...(await roll()).machines],
+    writtenAt,
     async find(instanceId) {
       const machine = (await roll()).withId(instanceId);
       return machine && { ...machine, isGone: false };
