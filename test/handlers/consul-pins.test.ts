@@ -1,7 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { freePort } from '../../scripts/lab/ports.js';
+import { checkUp } from '../../src/checkup.js';
+import { loadConfig } from '../../src/config/load.js';
 import { MINUTE } from '../../src/model/time.js';
+import { catalog } from '../../src/parts.js';
 import { commandsAt, complained, printed } from '../support/commands.js';
+import { scratchFolder, writeConfig } from '../support/config.js';
 import { BUSY, pinsWorld } from '../support/consul/pins.js';
 
 const { lab, settings, start, addNode, find } = pinsWorld();
@@ -180,6 +184,24 @@ it('says why when Consul is away or refuses, and catches up afterwards', async (
   sexton.advance(10 * MINUTE);
   await sexton.restart(settings());
   await expect.poll(node.meta).toEqual(OWN);
+});
+
+it('has `sexton check` name the rights that the token lacks', async () => {
+  const token = await lab.tokenWith('node_prefix "" { policy = "write" }');
+  const sections = await checkUp(
+    loadConfig(writeConfig(scratchFolder(), settings({ consul: { token } })), catalog),
+  );
+  expect(sections.find(({ subject }) => subject === 'handler pins').findings).toMatchObject([
+    { level: 'ok' },
+    { level: 'warning', fix: expect.stringContaining('service_prefix') },
+  ]);
+});
+
+it("ends a living machine's pins for an operator who names the handler", async () => {
+  const [sexton, node] = await Promise.all([start(), addNode()]);
+  await sexton.pin(node.name);
+  const { events } = await sexton.admin('DELETE', `/hosts/${node.name}?handler=pins&wait=30s`);
+  expect([events[0].status, await node.meta()]).toEqual(['done', OWN]);
 });
 
 it('has commands for both kinds', async () => {
