@@ -4,6 +4,7 @@ import { chefPush } from './chef-push.js';
 import { consulNode } from './consul-node/index.js';
 import { consulPins } from './consul-pins/index.js';
 import { dns } from './dns/index.js';
+import { freeipaHost } from './freeipa-host/index.js';
 import { saltCache } from './salt-cache.js';
 import { saltKey } from './salt-key/index.js';
 import { saltPillar } from './salt-pillar.js';
@@ -17,4 +18,5 @@ export const handlerTypes: HandlerType[] = [
   chefPush,
   consulNode,
   consulPins,
+  freeipaHost,
 ];

@@ -1,5 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
-import type { Command } from 'commander';
+import { resolve } from 'node:path';
+import { type Command, Option } from 'commander';
 import { type Starter, starterConfig, type TsigKey } from '../config/starter.js';
 import { formatEndpoint, parseEndpoint } from '../model/addresses.js';
 import { InputError, messageOf } from '../model/errors.js';
@@ -11,7 +12,14 @@ interface Options {
   dns?: string;
   tsigKey?: string;
   zone?: string[];
+  freeipa?: string;
+  freeipaUser?: string;
+  ca?: string;
+  verifyWith?: string[];
 }
+
+const FREEIPA_USER = 'sexton';
+const FREEIPA_CA = '/etc/ipa/ca.crt';
 
 export function init(program: Command): void {
   program
@@ -20,17 +28,32 @@ export function init(program: Command): void {
     .option('--domain <name>', 'the domain that completes short host names', hostArgument)
     .option('--dns <server>', 'the primary DNS server, as host or host:port; needs --domain and --tsig-key')
     .option('--tsig-key <file>', 'its key, as tsig-keygen writes it')
+    .addOption(
+      new Option(
+        '--freeipa <server>',
+        "a FreeIPA server's full name, in place of --dns; needs --domain",
+      ).conflicts(['dns', 'tsigKey']),
+    )
+    .option('--freeipa-user <name>', `the account to log in as (default: ${FREEIPA_USER})`)
+    .option('--ca <file>', `FreeIPA's CA certificate (default: ${FREEIPA_CA})`)
+    .option(
+      '--verify-with <servers...>',
+      "the DNS servers that must show each change (default: FreeIPA's own)",
+    )
     .option('--zone <zones...>', 'more zones beside the domain, such as reverse zones')
     .action(async (options: Options, command: Command) => {
       const session = new Session(command);
       const path = session.configPath;
-      const text = starterConfig({ domain: options.domain, dns: await dnsFrom(options) });
+      const freeipa = freeIpaFrom(options);
+      const dns = freeipa ? undefined : await dnsFrom(options);
+      const text = starterConfig({ domain: options.domain, dns, freeipa });
       await writeFile(path, text, { flag: 'wx', mode: 0o600 }).catch((error: NodeJS.ErrnoException) => {
         throw new InputError(
           error.code === 'EEXIST' ? `${path} exists, and is left as it is` : messageOf(error),
         );
       });
-      const next = options.dns ? 'Run' : 'Fill in its systems and handlers, then run';
+      const missing = freeipa ? 'Set FREEIPA_PASSWORD' : 'Fill in its systems and handlers';
+      const next = dns ? 'Run' : `${missing}, then run`;
       session.print({ config: path }, () => [
         `Wrote ${path}, with dry run on.`,
         `${next} "sexton check" and "sexton serve".`,
@@ -45,6 +68,25 @@ async function dnsFrom({ domain, dns, tsigKey, zone }: Options): Promise<Starter
     server: formatEndpoint(inField('--dns', () => parseEndpoint(dns, 53))),
     tsig: await readKey(tsigKey),
     zones: [...new Set([domain, ...(zone ?? [])])],
+  };
+}
+
+function freeIpaFrom(options: Options): Starter['freeipa'] {
+  const { domain, freeipa, freeipaUser, ca, verifyWith, zone = [] } = options;
+  if ([freeipa, freeipaUser, ca, verifyWith].every((value) => value === undefined)) return undefined;
+  if (!freeipa) throw new InputError('--freeipa-user, --ca and --verify-with need --freeipa');
+  if (!domain) throw new InputError('--freeipa and --domain go together');
+
+  // The address of its web interface will do as well.
+  const address = freeipa.replace(/^https:\/\/([^/]*).*$/, '$1');
+  const { host, port } = inField('--freeipa', () => parseEndpoint(address, 443));
+  const verifiers = verifyWith?.map((server) => inField('--verify-with', () => parseEndpoint(server, 53)));
+  return {
+    url: new URL(`https://${formatEndpoint({ host, port })}`).origin,
+    username: freeipaUser || FREEIPA_USER,
+    ca: resolve(ca || FREEIPA_CA),
+    zones: [...new Set([domain, ...zone])],
+    verifyWith: (verifiers ?? [{ host, port: 53 }]).map(formatEndpoint),
   };
 }
 

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { parseEndpoint } from '../model/addresses.js';
 import { DEFAULT_LISTEN } from './listen.js';
 
 export interface TsigKey {
@@ -10,6 +11,7 @@ export interface TsigKey {
 export interface Starter {
   domain?: string;
   dns?: { server: string; tsig: TsigKey; zones: string[] };
+  freeipa?: { url: string; username: string; ca: string; zones: string[]; verifyWith: string[] };
 }
 
 const EXAMPLE_DNS = {
@@ -18,12 +20,20 @@ const EXAMPLE_DNS = {
   zones: ['example.test', '2.0.192.in-addr.arpa'],
 };
 
+/** The lines for the system that holds DNS, and for its handlers. */
+interface DnsPart {
+  system: string;
+  handlers: string;
+  protect: string[];
+}
+
+const text = JSON.stringify;
+const list = (items: string[]): string => `[${items.map((item) => text(item)).join(', ')}]`;
+
 /** A config that loads as it is. What was not given stands as an example, commented out. */
-export function starterConfig({ domain, dns }: Starter): string {
-  const { server, tsig, zones } = dns ?? EXAMPLE_DNS;
-  const text = JSON.stringify;
+export function starterConfig({ domain, dns, freeipa }: Starter): string {
+  const { system, handlers, protect } = freeipa ? freeIpaPart(freeipa) : bindPart(dns);
   const token = (): string => text(randomBytes(24).toString('hex'));
-  const off = dns ? '' : '# ';
 
   return `# This file holds secrets. "\${NAME}" reads one from the environment instead.
 listen: ${DEFAULT_LISTEN}
@@ -35,7 +45,7 @@ ${domain ? `domain: ${text(domain)}` : '# domain: example.test'}
 dryRun: true
 
 # Name patterns, addresses and networks that are never touched.
-protect: []
+protect: ${list(protect)}
 # protect: ["ns*.example.test", 192.0.2.0/29]
 
 # When more hosts than this would lose something, the rest wait for an operator.
@@ -51,10 +61,7 @@ sources:
   #   system: salt
 
 systems:
-  ${off}bind:
-  ${off}  type: rfc2136
-  ${off}  server: ${text(server)}
-  ${off}  tsig: {name: ${text(tsig.name)}, algorithm: ${text(tsig.algorithm)}, secret: ${text(tsig.secret)}}
+${system}
   # salt:
   #   type: salt
   #   url: https://salt.example.test:8000
@@ -69,10 +76,7 @@ systems:
   #   poll: 1m
 
 handlers:
-  ${off}dns:
-  ${off}  type: dns
-  ${off}  system: bind
-  ${off}  zones: [${zones.map((zone) => text(zone)).join(', ')}]
+${handlers}
   # key:
   #   type: salt-key
   #   system: salt
@@ -83,4 +87,42 @@ handlers:
   #   type: chef-node
   #   system: chef
 `;
+}
+
+function bindPart(dns: Starter['dns']): DnsPart {
+  const { server, tsig, zones } = dns ?? EXAMPLE_DNS;
+  const off = dns ? '' : '# ';
+  return {
+    system: `  ${off}bind:
+  ${off}  type: rfc2136
+  ${off}  server: ${text(server)}
+  ${off}  tsig: {name: ${text(tsig.name)}, algorithm: ${text(tsig.algorithm)}, secret: ${text(tsig.secret)}}`,
+    handlers: `  ${off}dns:
+  ${off}  type: dns
+  ${off}  system: bind
+  ${off}  zones: ${list(zones)}`,
+    protect: [],
+  };
+}
+
+function freeIpaPart({ url, username, ca, zones, verifyWith }: NonNullable<Starter['freeipa']>): DnsPart {
+  return {
+    system: `  ipa:
+    type: freeipa
+    url: ${text(url)}
+    username: ${text(username)}
+    password: "\${FREEIPA_PASSWORD}"
+    ca: ${text(ca)}`,
+    handlers: `  dns:
+    type: dns
+    system: ipa
+    zones: ${list(zones)}
+    # Work is done only once all of these answer as they should. List every IPA server that serves DNS.
+    verifyWith: ${list(verifyWith)}
+  host:
+    type: freeipa-host
+    system: ipa`,
+    // A wrong event must not take the server itself out of DNS.
+    protect: [parseEndpoint(new URL(url).host, 443).host],
+  };
 }

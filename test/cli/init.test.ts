@@ -32,9 +32,24 @@ describe('sexton init', () => {
     expect(readFileSync(path, 'utf8')).toBe(written);
   });
 
+  it('sets FreeIPA up, with its own name server in verifyWith and its name protected', async () => {
+    const cwd = scratchFolder();
+    await runCli('init --domain example.test --freeipa ipa.example.test'.split(' '), { cwd });
+
+    expect(loadConfig(join(cwd, 'sexton.yaml'), catalog, { FREEIPA_PASSWORD: 'secret' })).toMatchObject({
+      protect: ['ipa.example.test'],
+      systems: [{ settings: { url: 'https://ipa.example.test', password: 'secret', ca: '/etc/ipa/ca.crt' } }],
+      handlers: [
+        { settings: { zones: ['example.test'], verifyWith: ['ipa.example.test:53'] } },
+        { settings: { type: 'freeipa-host', after: ['dns'] } },
+      ],
+    });
+  });
+
   it('writes nothing from half of the DNS options', async () => {
     const cwd = scratchFolder();
     expect((await runCli(['init', '--dns', 'ns1'], { cwd })).code).toBe(2);
+    expect((await runCli(['init', '--freeipa', 'ipa.example.test'], { cwd })).code).toBe(2);
     expect(readdirSync(cwd)).toEqual([]);
   });
 });

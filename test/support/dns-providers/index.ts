@@ -1,4 +1,5 @@
 import { bind } from './bind.js';
+import { freeipa } from './freeipa.js';
 import { knot } from './knot.js';
 import type { DnsServerKind } from './server.js';
 
@@ -6,5 +7,6 @@ import type { DnsServerKind } from './server.js';
 export const DNS_SERVERS: DnsServerKind[] = [
   bind,
   knot,
+  freeipa,
   // One line for each server.
 ];

@@ -1,0 +1,79 @@
+import { describe, expect, it } from 'vitest';
+import { planHost } from '../../handlers/freeipa-host/plan.js';
+import { HOUR, MINUTE, SECOND } from '../../src/model/time.js';
+import { WEB1 } from '../support/world.js';
+
+const END = Date.parse('2026-03-01T12:00:00Z');
+const machine = (born: number | null, address = '192.0.2.1', retired: number | null = null) => ({
+  born,
+  retired,
+  addresses: [address],
+  formerAddresses: [],
+});
+const OLD = machine(END - 9 * HOUR, '192.0.2.1', END);
+const DEATH = { kind: 'retirement', machines: [OLD], time: END };
+const REVOCATION = { kind: 'drop', machines: [machine(OLD.born)], time: END, isRevocation: true };
+const enrolled = (offset: number) => ({ enrolledAt: END + offset, hasKeytab: true });
+const bornAt = (offset: number) => ({ holders: [machine(END + offset, '192.0.2.2')] });
+
+/** The plan in a word or two. */
+async function outcome(entry: object, { duty = DEATH as object, holders = [], addresses = [] } = {}) {
+  const ipa = {
+    hosts: { read: async () => ({ name: WEB1, uniqueId: 'u', attributes: {}, ...entry }) },
+    addressesAt: async () => addresses,
+  };
+  const predatesHolders = Math.min(...holders.map(({ born }) => (born ?? 0) - HOUR));
+  const { changes, hold, skip } = await planHost({ name: WEB1, duty, holders, predatesHolders }, ipa);
+  const words = [hold && 'hold', changes[0]?.action ?? 'leave', changes[0]?.tied && 'tied', skip && 'skip'];
+  return words.filter(Boolean).join(' ');
+}
+
+describe('with nobody at the name', () => {
+  it.each([
+    ['enrolled in the dead machine’s life', enrolled(-HOUR), {}, 'delete tied'],
+    ['enrolled before that life', enrolled(-10 * HOUR), {}, 'delete'],
+    ['that never got its keytab', {}, {}, 'delete'],
+    ['enrolled just after the death', enrolled(30 * SECOND), {}, 'hold delete'],
+    ['enrolled well after the death', enrolled(2 * MINUTE), {}, 'leave'],
+    ['with a one-time password', { awaitsEnrolment: true }, {}, 'hold delete'],
+    ['with a keytab of no known date', { hasKeytab: true }, {}, 'hold delete'],
+    ['whose name points elsewhere', enrolled(-MINUTE), { addresses: ['192.0.2.2'] }, 'hold delete tied'],
+    ['whose name still points at the dead', enrolled(-HOUR), { addresses: ['192.0.2.1'] }, 'delete tied'],
+    ['of an IPA server', { ...enrolled(-HOUR), isServer: true }, {}, 'leave skip'],
+  ])('an entry %s', async (_, entry, situation, expected) => {
+    expect(await outcome(entry, situation)).toBe(expected);
+  });
+});
+
+describe('with a successor', () => {
+  it.each([
+    ['enrolled long before it', enrolled(-2 * HOUR), bornAt(0), 'delete tied'],
+    ['enrolled after its birth', enrolled(-MINUTE), bornAt(-2 * MINUTE), 'leave'],
+    ['enrolled just before it was announced', enrolled(-5 * MINUTE), bornAt(0), 'leave'],
+    ['enrolled between the death and its announcement', enrolled(10 * SECOND), bornAt(MINUTE), 'leave'],
+    ['enrolled just before the death', enrolled(-5 * MINUTE), bornAt(MINUTE), 'hold delete'],
+    ['with no keytab yet', {}, bornAt(0), 'leave'],
+    ['of any age, if its birth is unknown', enrolled(-8 * HOUR), { holders: [machine(null)] }, 'leave'],
+  ])('an entry %s', async (_, entry, situation, expected) => {
+    expect(await outcome(entry, situation)).toBe(expected);
+  });
+});
+
+describe('a drop', () => {
+  const ofTheDead = { ...REVOCATION, machines: [OLD], time: END + HOUR };
+  it.each([
+    ['disables, for a revoked key', enrolled(-HOUR), REVOCATION, 'disable tied'],
+    ['has nothing to revoke without a keytab', {}, REVOCATION, 'leave'],
+    ['does not pass a later keytab for revoked', enrolled(2 * MINUTE), REVOCATION, 'leave skip'],
+    ['spares a keytab from after its machine’s death', enrolled(5 * MINUTE), ofTheDead, 'leave skip'],
+    ['deletes, for a deleted node', enrolled(-HOUR), { ...REVOCATION, isRevocation: false }, 'delete tied'],
+    [
+      'of another handler’s stale entry means nothing',
+      enrolled(-HOUR),
+      { kind: 'drop', entry: 'cache' },
+      'leave',
+    ],
+  ])('%s', async (_, entry, duty, expected) => {
+    expect(await outcome(entry, { duty })).toBe(expected);
+  });
+});
