@@ -1,6 +1,6 @@
 import type { Change, Note } from '../../src/contracts/handler.js';
 import { isIPv6 } from '../../src/model/addresses.js';
-import type { DnsProvider, Edit, RecordSet, RecordType } from '../../src/systems/dns/provider.js';
+import type { DnsProvider, Edit, RecordSet, RecordType, Share } from '../../src/systems/dns/provider.js';
 import type { Place } from './zones.js';
 
 /** One value, to be removed or added. */
@@ -9,6 +9,8 @@ export interface DnsChange extends Change {
   /** The set as it was read; for an addition, with the TTL to write. */
   set: RecordSet;
   value: string;
+  /** For an addition: the shares that it goes back into. */
+  into?: Share[];
 }
 
 export const FORWARD_TYPES: RecordType[] = ['A', 'AAAA', 'SSHFP'];
@@ -25,7 +27,17 @@ export function setOf(sets: RecordSet[], type: RecordType): RecordSet {
 
 export function removal(place: Place, set: RecordSet, value: string, concerns: Concerns): DnsChange {
   const record = describe(place, set.type, value);
-  const old = { zone: place.zone, name: place.name, type: set.type, ttl: set.ttl, value };
+  const shares = set.shares
+    ?.filter(({ values }) => values.includes(value))
+    .map((share) => ({ ...share, values: [value] }));
+  const old = {
+    zone: place.zone,
+    name: place.name,
+    type: set.type,
+    ttl: set.ttl,
+    value,
+    ...(shares && { shares }),
+  };
   return { key: record, summary: `remove ${record}`, destructive: true, old, place, set, value, ...concerns };
 }
 
@@ -53,6 +65,11 @@ export function describe({ name }: Pick<Place, 'name'>, type: string, value: str
   return `${name} ${type} ${value}`;
 }
 
+/** The name in the key of a removal or an addition. */
+export function nameIn({ key }: Note): string {
+  return key.slice(key.startsWith('+') ? 1 : 0, key.indexOf(' '));
+}
+
 /** Each name's changes go together, so that it moves from an old address to a new one in one step. */
 export async function applyChanges(changes: DnsChange[], provider: DnsProvider): Promise<void> {
   const places = new Map(changes.map(({ place }) => [place.name, place]));
@@ -66,7 +83,7 @@ export async function applyChanges(changes: DnsChange[], provider: DnsProvider):
 
 function toEdits(changes: DnsChange[]): Edit[] {
   const edits = new Map<RecordType, Edit>();
-  for (const { set, value, destructive } of changes) {
+  for (const { set, value, destructive, into } of changes) {
     const edit = edits.get(set.type) ?? {
       type: set.type,
       before: set.values,
@@ -80,6 +97,7 @@ function toEdits(changes: DnsChange[]): Edit[] {
     } else {
       edit.add.push(value);
       edit.ttl = set.ttl;
+      if (into) edit.into = [...(edit.into ?? []), ...into];
     }
   }
   return [...edits.values()];

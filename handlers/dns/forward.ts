@@ -2,6 +2,7 @@ import type { HostView, Note } from '../../src/contracts/handler.js';
 import type { RecordSet } from '../../src/systems/dns/provider.js';
 import { addition, addressType, type DnsChange, leftover, removal, setOf } from './changes.js';
 import type { Intent } from './intent.js';
+import { aliasSetsIn } from './shares.js';
 import type { Place } from './zones.js';
 
 export interface Part {
@@ -22,7 +23,7 @@ export function planAddresses(
   ttl: number,
 ): Part {
   const present = addressesIn(sets);
-  const part: Part = { changes: [], left: [] };
+  const part: Part = { changes: [], left: aliasSetsIn(place, sets) };
 
   for (const address of present) {
     const set = setOf(sets, addressType(address));
@@ -47,7 +48,9 @@ export function planFingerprints(host: HostView, place: Place, sets: RecordSet[]
   const set = setOf(sets, 'SSHFP');
   const present = addressesIn(sets);
   const isVacated =
-    host.holders.length === 0 && present.every((address) => intent.unwanted.includes(address));
+    host.holders.length === 0 &&
+    aliasSetsIn(place, sets).length === 0 &&
+    present.every((address) => intent.unwanted.includes(address));
 
   if (isVacated) {
     const hadAddress = present.length > 0 || host.journalled.length > 0;

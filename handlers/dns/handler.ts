@@ -4,12 +4,14 @@ import { type Endpoint, formatEndpoint } from '../../src/model/addresses.js';
 import { messageOf } from '../../src/model/errors.js';
 import { askServer } from '../../src/systems/dns/plain-query.js';
 import type { DnsProvider } from '../../src/systems/dns/provider.js';
-import { applyChanges, type DnsChange, FORWARD_TYPES, leftover } from './changes.js';
+import { applyChanges, type DnsChange, FORWARD_TYPES, leftover, nameIn } from './changes.js';
 import { addressesIn, type Part, planAddresses, planFingerprints } from './forward.js';
 import { type AddressPolicy, type Intent, intentOf } from './intent.js';
 import { withSiblings } from './journal.js';
 import { DnsRestorer } from './restore.js';
 import { findPointer, type Pointer, planPointerClaim, planPointerRemoval } from './reverse.js';
+import { aliasSetsIn, isDivided } from './shares.js';
+import { awaitedSpread, findSpread, mayEnd } from './spread.js';
 import { survey } from './survey/survey.js';
 import { findLag } from './verify.js';
 import { isReverseZone, type Zones } from './zones.js';
@@ -35,6 +37,8 @@ export class DnsHandler implements Handler<DnsChange> {
     const place = zones.placeOf(host.name);
     if (!place) return { changes: [], skip: 'the name is in none of the configured zones' };
     if (place.name === place.zone) return { changes: [], skip: "the name is a zone's apex" };
+    const awaited = await awaitedSpread(this.provider, host.journalled);
+    if (awaited) return { changes: [], later: awaited };
 
     const found = await this.provider.lookUp(place.zone, place.name, FORWARD_TYPES);
     if (found.kind === 'delegated') {
@@ -46,7 +50,13 @@ export class DnsHandler implements Handler<DnsChange> {
     }
 
     const { sets } = found;
-    const intent = intentOf(host, addressesIn(sets), this.options);
+    const present = addressesIn(sets);
+    const aliasSets = aliasSetsIn(place, sets);
+    if (aliasSets.length > 0 && present.length === 0 && host.journalled.length === 0) {
+      return { changes: [], left: aliasSets, skip: 'the name is an alias set' };
+    }
+
+    const intent = intentOf(host, present, this.options, (address) => isDivided(sets, address));
     const pointers = await this.findPointers(intent);
     const parts = [
       planAddresses(host, place, sets, intent, ttl),
@@ -57,11 +67,17 @@ export class DnsHandler implements Handler<DnsChange> {
       .flatMap((part) => part.changes)
       .map((change) => withSiblings(change, sets, pointers));
     const left = parts.flatMap((part) => part.left);
+    const plan = { changes, left, skip: whyHomeless(intent) };
 
-    if (changes.length > 0) return { changes, left, pointsAtHolder: intent.wanted.length > 0 };
-    if (verifyWith.length === 0) return { changes, left };
+    if (mayEnd(changes, host.journalled)) {
+      const touched = [host.name, ...pointers.map(({ place }) => place.name), ...host.journalled.map(nameIn)];
+      const later = await findSpread(this.provider, touched);
+      if (later) return { ...plan, later };
+    }
+    if (changes.length > 0) return { ...plan, pointsAtHolder: intent.wanted.length > 0 };
+    if (verifyWith.length === 0) return plan;
     const later = await findLag(verifyWith, { name: host.name, sets, unwanted: intent.unwanted, pointers });
-    return { changes, left, later };
+    return { ...plan, later };
   }
 
   apply(changes: DnsChange[]): Promise<void> {
@@ -107,6 +123,11 @@ export class DnsHandler implements Handler<DnsChange> {
       ? planPointerClaim(host, pointer, this.options.ttl, context)
       : planPointerRemoval(host, pointer, intent.announced.includes(pointer.address));
   }
+}
+
+function whyHomeless({ homeless }: Intent): string | undefined {
+  if (homeless.length === 0) return undefined;
+  return `the name has weighted, alias or similar sets, and nothing says which should get ${homeless.join(', ')}`;
 }
 
 async function checkVerifier(server: Endpoint, zone: string): Promise<Finding> {

@@ -20,7 +20,7 @@ const schema = Section({
 export const dns: HandlerType<typeof schema, DnsProvider> = {
   type: 'dns',
   schema,
-  systems: ['rfc2136'],
+  systems: ['rfc2136', 'freeipa', 'route53'],
   actsOnBirths: true,
   // A machine that one system has dropped may well be running.
   actsOnDrops: false,

@@ -16,10 +16,21 @@ export interface Intent {
   unwanted: string[];
   /** Those that a retired machine announced. The other unwanted ones go for being at the name. */
   announced: string[];
+  /** They would be wanted, but nothing says which of the name's sets is theirs. */
+  homeless: string[];
 }
 
-/** `present` are the addresses at the name now. Whatever a holder announced is never unwanted. */
-export function intentOf(host: HostView, present: string[], { onCreate, counts }: AddressPolicy): Intent {
+/**
+ * `present` are the addresses at the name now. Whatever a holder announced is never unwanted.
+ * Weighted and similar sets may be other machines', so where `isDivided`, nothing goes for being at the name.
+ */
+export function intentOf(
+  host: HostView,
+  present: string[],
+  { onCreate, counts }: AddressPolicy,
+  isDivided: (address: string) => boolean,
+): Intent {
+  const loose = present.filter((address) => !isDivided(address));
   const { duty, holders, journalled } = host;
   const retired = duty.kind === 'birth' ? duty.replaced : duty.machines;
   const announced = retired.flatMap(allAddressesOf).filter(counts);
@@ -32,12 +43,14 @@ export function intentOf(host: HostView, present: string[], { onCreate, counts }
     wanted = sure.flatMap(({ addresses }) => addresses).filter(counts);
     const isOfWantedFamily = (address: string): boolean =>
       wanted.some((other) => isIPv6(other) === isIPv6(address));
-    suspects.push(...duty.machine.formerAddresses, ...present.filter(isOfWantedFamily));
+    suspects.push(...duty.machine.formerAddresses, ...loose.filter(isOfWantedFamily));
   } else if (holders.length === 0 && announced.length === 0) {
-    suspects.push(...present);
+    suspects.push(...loose);
   }
 
   const held = new Set(holders.flatMap(({ addresses }) => addresses));
   const unwanted = suspects.filter((address) => counts(address) && !held.has(address));
-  return { wanted: [...new Set(wanted)], unwanted: [...new Set(unwanted)], announced };
+  const homeless = [...new Set(wanted)].filter((address) => isDivided(address) && !present.includes(address));
+  wanted = wanted.filter((address) => !homeless.includes(address));
+  return { wanted: [...new Set(wanted)], unwanted: [...new Set(unwanted)], announced, homeless };
 }

@@ -12,6 +12,16 @@ const Old = Type.Object({
   type: Type.Enum(['A', 'AAAA', 'PTR', 'SSHFP']),
   ttl: Type.Integer(),
   value: Type.String(),
+  shares: Type.Optional(
+    Type.Array(
+      Type.Object({
+        id: Type.String(),
+        ttl: Type.Integer(),
+        values: Type.Array(Type.String()),
+        routing: Type.String(),
+      }),
+    ),
+  ),
 });
 
 /** What stood beside a record when it went, by which a restore tells a neighbour from a successor. */

@@ -13,6 +13,8 @@ import {
 import { addressesIn, type Part } from './forward.js';
 import { type RemovedRecord, readRemoval } from './journal.js';
 import { findPointer } from './reverse.js';
+import { misfit } from './shares.js';
+import { findSpread } from './spread.js';
 import { addressNamedBy, type Place, type Zones } from './zones.js';
 
 type Host = Pick<HostView, 'name' | 'holders'>;
@@ -44,10 +46,13 @@ export class DnsRestorer implements Restorer<DnsChange> {
         ...due.map((record) => this.successorAtAddress(record, records, read)),
       ]),
     ]);
+    const changes = parts.flatMap((part) => part.changes);
+    const names = changes.length === 0 ? due.map(({ name }) => name) : [];
     return {
-      changes: parts.flatMap((part) => part.changes),
+      changes,
       left: [...left, ...parts.flatMap((part) => part.left)],
       hold: signs.find((sign) => sign !== undefined),
+      later: await findSpread(this.provider, names),
     };
   }
 
@@ -154,7 +159,10 @@ function planReturn(record: RemovedRecord, found: Lookup): Part {
   }
   const set = setOf(found.sets, type);
   if (set.values.includes(value)) return { changes: [], left: [] };
+  const why = misfit(record.shares, set);
+  if (why) return { changes: [], left: [leftover(place, type, value, why)] };
   // A set has one TTL, so writing the old one would overwrite that of the values that are there.
   const ttl = set.values.length > 0 ? set.ttl : record.ttl;
-  return { changes: [addition(place, { ...set, ttl }, value, addressOf(record))], left: [] };
+  const change = addition(place, { ...set, ttl }, value, addressOf(record));
+  return { changes: [{ ...change, into: record.shares }], left: [] };
 }

@@ -53,6 +53,7 @@ export async function planPointerClaim(
 ): Promise<Part> {
   if ('beyond' in pointer) return outOfReach(pointer);
   const { address, place, set } = pointer;
+  if (set.shares) return outOfReach({ address, place, beyond: 'it has weighted, alias or similar sets' });
   const others = set.values.filter((target) => target !== host.name);
 
   for (const other of others.filter(isHostName)) {

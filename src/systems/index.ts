@@ -3,9 +3,22 @@ import { aws } from './aws/index.js';
 import { chef } from './chef/index.js';
 import { consul } from './consul/index.js';
 import { rfc2136 } from './dns/rfc2136/index.js';
+import { route53 } from './dns/route53/index.js';
+import { freeipa } from './freeipa/index.js';
 import { command } from './inventory/command.js';
 import { file } from './inventory/file.js';
 import { openstack } from './openstack/index.js';
 import { salt } from './salt/index.js';
 
-export const systemTypes: SystemType[] = [rfc2136, salt, chef, consul, aws, openstack, file, command];
+export const systemTypes: SystemType[] = [
+  rfc2136,
+  route53,
+  freeipa,
+  salt,
+  chef,
+  consul,
+  aws,
+  openstack,
+  file,
+  command,
+];

@@ -18,6 +18,8 @@ export class Atlas {
   readonly pointers = new Map<string, string[]>();
   readonly aliases = new Map<string, string>();
   readonly nameServers = new Set<string>();
+  /** Names whose addresses are in weighted or similar sets. */
+  readonly divided = new Set<string>();
   /** How many names have each address. */
   readonly #uses = new Map<string, number>();
   /** Names that exist through another type of record, or through a name below them. */
@@ -92,10 +94,12 @@ export class Atlas {
     return name === undefined ? undefined : (this.pointers.get(name) ?? []);
   }
 
-  #add({ name, type, value }: ZoneRecord): void {
+  #add({ name, type, value, isShare }: ZoneRecord): void {
     switch (type) {
       case 'A':
       case 'AAAA':
+        if (isShare) this.divided.add(name);
+        if (isShare && this.addresses.get(name)?.includes(value)) break;
         append(this.addresses, name, value);
         count(this.#uses, value);
         break;

@@ -23,6 +23,7 @@ export function hostEntry(atlas: Atlas, name: string, counts: Network): Entry | 
 
 /** A machine may have many addresses too, but then they are its own. */
 export function isPool(atlas: Atlas, name: string): boolean {
+  if (atlas.divided.has(name)) return true;
   const addresses = atlas.addresses.get(name) ?? [];
   const isBorrowed = (address: string): boolean =>
     atlas.isShared(address) || (atlas.targetsOf(address) ?? []).some((target) => target !== name);

@@ -11,7 +11,21 @@ export interface RecordSet {
   type: RecordType;
   ttl: number;
   values: string[];
+  /** Where the provider keeps them as weighted or similar sets, or has an alias set. Then `values` may be empty. */
+  shares?: Share[];
 }
+
+/** One of several sets of a name and type. A value is removed from each that has it, and from no other. */
+export type Share = {
+  /** Empty for an alias set that stands alone. */
+  id: string;
+  ttl: number;
+  values: string[];
+  /** What the provider needs to make the set again. */
+  routing: string;
+  /** What answers in place of values. Such a set is never changed. */
+  alias?: string;
+};
 
 export type Lookup =
   /** What is stored at exactly this name, never what a wildcard answers. Empty sets are left out. */
@@ -28,6 +42,15 @@ export interface Edit {
   remove: string[];
   add: string[];
   ttl: number;
+  /** The shares that are to get the added values, each with its own. Without any, the set must be a plain one. */
+  into?: Share[];
+}
+
+/** A change that can be read back, but that not all of the provider's servers give yet. */
+export interface Spread {
+  why: string;
+  /** False if the provider never answered, and so may not have made it. */
+  isAccepted: boolean;
 }
 
 /** One record of a zone, spelt as in a `RecordSet`. A wildcard's label is `*`. */
@@ -38,6 +61,8 @@ export interface ZoneRecord {
   ttl: number;
   /** Empty for `other`. */
   value: string;
+  /** It is in a `Share`. */
+  isShare?: boolean;
 }
 
 /** What the `dns` handler needs of a DNS server. Concurrent calls are gathered into batches. */
@@ -45,6 +70,8 @@ export interface DnsProvider extends System {
   lookUp(zone: string, name: string, types: RecordType[]): Promise<Lookup>;
   /** Makes all of one name's edits, or none. */
   edit(zone: string, name: string, edits: Edit[]): Promise<void>;
+  /** The wait for an edit of this name, by any process, where edits take time to reach the provider's servers. */
+  spreadOf?(name: string): Promise<Spread | undefined>;
   /** The whole zone, in batches and in any order. It throws, perhaps after some batches, rather than end early. */
   records(zone: string): AsyncIterable<ZoneRecord[]>;
   /** Is the zone served, may these types be changed in it, and may it be listed? Changes nothing. */

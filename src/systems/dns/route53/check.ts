@@ -1,0 +1,64 @@
+import { randomBytes } from 'node:crypto';
+import type { Finding } from '../../../contracts/finding.js';
+import type { RecordType } from '../provider.js';
+import type { Route53Api } from './api.js';
+import { findingOf, isRefusal, Refusal } from './faults.js';
+import type { HostedZones } from './hosted-zones.js';
+
+const NO_SUCH_CHANGE = 'C00000000000SEXTON';
+
+const SAMPLES: Record<RecordType, string> = {
+  A: '192.0.2.0',
+  AAAA: '2001:db8::',
+  PTR: 'sexton-check.invalid.',
+  SSHFP: `4 2 ${'0'.repeat(64)}`,
+};
+
+export async function checkAccount(api: Route53Api, zones: HostedZones): Promise<Finding[]> {
+  const reached = await findingOf(async () => {
+    const { length } = await zones.all();
+    return `Route 53 accepts the credentials, and lists ${length} hosted zone${length === 1 ? '' : 's'}`;
+  });
+  if (reached.level !== 'ok') return [reached];
+
+  const followed = await findingOf(async () => {
+    await api.isInSync(NO_SUCH_CHANGE).catch((error) => {
+      if (!isRefusal(error, 'NoSuchChange')) throw error;
+    });
+    return 'changes can be followed until they are INSYNC';
+  });
+  return [reached, followed];
+}
+
+export async function checkZone(
+  api: Route53Api,
+  zones: HostedZones,
+  name: string,
+  types: RecordType[],
+): Promise<Finding[]> {
+  const found = await findingOf(async () => {
+    const { id, visibility } = await zones.named(name);
+    await api.pages(id, undefined, 1).next();
+    return `${name} is the ${visibility} hosted zone ${id}, and can be listed`;
+  });
+  if (found.level !== 'ok') return [found];
+
+  const { id } = await zones.named(name);
+  const findings: Finding[] = [found];
+  for (const type of types) {
+    const finding = await findingOf(() => rehearse(api, id, name, type));
+    const message = `${type} records in ${name} cannot be changed: ${finding.message}`;
+    findings.push(finding.level === 'ok' ? finding : { ...finding, message });
+  }
+  return findings;
+}
+
+/** Deletes a record that is not there. Route 53 says that it is missing only to those who may delete it. */
+async function rehearse(api: Route53Api, zoneId: string, zone: string, type: RecordType): Promise<string> {
+  const Name = `sexton-check-${randomBytes(8).toString('hex')}.${zone}.`;
+  const ResourceRecordSet = { Name, Type: type, TTL: 0, ResourceRecords: [{ Value: SAMPLES[type] }] };
+  await api.change(zoneId, [{ Action: 'DELETE', ResourceRecordSet }]).catch((error) => {
+    if (!(error instanceof Refusal && error.isInvalid)) throw error;
+  });
+  return `${type} records in ${zone} can be changed`;
+}

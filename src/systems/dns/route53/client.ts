@@ -1,0 +1,129 @@
+import { setMaxListeners } from 'node:events';
+import { batched } from '../../../async/batch.js';
+import type { Finding } from '../../../contracts/finding.js';
+import type { Surroundings } from '../../../contracts/settings.js';
+import type { DnsProvider, Edit, Lookup, RecordType, Spread, ZoneRecord } from '../provider.js';
+import { encodeEdits, requireNameInZone } from '../rfc2136/updates.js';
+import { type Connection, Route53Api } from './api.js';
+import { checkAccount, checkZone } from './check.js';
+import { isRefusal, verdictOn } from './faults.js';
+import { Gathering } from './gathering.js';
+import { HostedZones, type ZoneChoice } from './hosted-zones.js';
+import { pathTo } from './names.js';
+import { Pace } from './pace.js';
+import { Propagation } from './propagation.js';
+import { type Read, zoneReader } from './reader.js';
+import { lookupOf, zoneRecordsOf } from './sets.js';
+import { type Job, Writing, type ZoneAccess } from './writer.js';
+
+export interface Route53Options extends Connection, ZoneChoice {
+  requestsPerSecond: number;
+}
+
+type Around = Pick<Surroundings, 'exclusively' | 'shelf' | 'now'>;
+
+interface Zone {
+  read: Read;
+  write(job: Job): Promise<void>;
+}
+
+/** The hosted zones of one AWS account. */
+export class Route53Provider implements DnsProvider {
+  readonly #closing = new AbortController();
+  readonly #gathering = new Gathering(this.#closing.signal);
+  readonly #api: Route53Api;
+  readonly #hostedZones: HostedZones;
+  readonly #propagation: Propagation;
+  /** By id. */
+  readonly #zones = new Map<string, Zone>();
+
+  constructor(
+    options: Route53Options,
+    private readonly around: Around,
+  ) {
+    const { signal } = this.#closing;
+    // Each zone may have a call or two that listen.
+    setMaxListeners(0, signal);
+    this.#api = new Route53Api(
+      options,
+      new Pace(options.requestsPerSecond, around.shelf(), around.now),
+      signal,
+    );
+    this.#hostedZones = new HostedZones(this.#api, options);
+    this.#propagation = new Propagation(this.#api, around.shelf(), around.now);
+  }
+
+  async lookUp(zone: string, name: string, types: RecordType[]): Promise<Lookup> {
+    requireNameInZone(name, zone);
+    const path = pathTo(name, zone);
+    const stored = await this.#gathering.reading(() => this.#in(zone, ({ read }) => read([...path, name])));
+    return lookupOf(stored, path, name, types);
+  }
+
+  async edit(zone: string, name: string, edits: Edit[]): Promise<void> {
+    // What cannot be put into a DNS message is no record here either, and must fail before it joins a batch.
+    if (encodeEdits(zone, name, edits).updates.length === 0) return;
+    await this.#gathering.join();
+    await this.#in(zone, ({ write }) => write({ name, edits }));
+  }
+
+  async spreadOf(name: string): Promise<Spread | undefined> {
+    try {
+      return await this.#propagation.of(name);
+    } catch (error) {
+      throw verdictOn(error);
+    }
+  }
+
+  async *records(zone: string): AsyncIterable<ZoneRecord[]> {
+    try {
+      const { id } = await this.#hostedZones.named(zone);
+      for await (const { sets } of this.#api.pages(id)) yield sets.flatMap(zoneRecordsOf);
+    } catch (error) {
+      throw this.#failureIn(zone, error);
+    }
+  }
+
+  check(): Promise<Finding[]> {
+    return checkAccount(this.#api, this.#hostedZones);
+  }
+
+  checkZone(zone: string, types: RecordType[]): Promise<Finding[]> {
+    return checkZone(this.#api, this.#hostedZones, zone, types);
+  }
+
+  close(): Promise<void> {
+    this.#closing.abort(new Error('the client is closed'));
+    return this.#api.close();
+  }
+
+  async #in<T>(name: string, work: (zone: Zone) => Promise<T>): Promise<T> {
+    try {
+      const { id } = await this.#hostedZones.named(name);
+      const zone = this.#zones.get(id) ?? this.#open(id);
+      this.#zones.set(id, zone);
+      return await work(zone);
+    } catch (error) {
+      throw this.#failureIn(name, error);
+    }
+  }
+
+  #open(id: string): Zone {
+    const access: ZoneAccess = {
+      read: zoneReader(this.#api, id),
+      submit: (names, changes) => this.#propagation.track(names, () => this.#api.change(id, changes)),
+    };
+    // Route 53 turns away a change that overlaps another in its zone.
+    const writeAll = (jobs: Job[]) =>
+      this.around.exclusively(`zone ${id}`, () => new Writing(access).run(jobs));
+    return {
+      read: access.read,
+      write: batched(writeAll, { size: Number.POSITIVE_INFINITY, concurrency: 1 }),
+    };
+  }
+
+  #failureIn(zone: string, error: unknown): Error {
+    if (isRefusal(error, 'NoSuchHostedZone')) this.#hostedZones.forget(zone);
+    return verdictOn(error);
+  }
+}

@@ -1,0 +1,84 @@
+import { PermanentError } from '../../../contracts/faults.js';
+import type { Finding } from '../../../contracts/finding.js';
+import { messageOf } from '../../../model/errors.js';
+import { SetupError } from '../../setup.js';
+
+const LONGEST_DETAIL = 400;
+const BUSY = ['Throttling', 'ThrottlingException', 'PriorRequestNotComplete'];
+const DENIED = ['AccessDenied', 'AccessDeniedException'];
+const INVALID = ['InvalidChangeBatch', 'InvalidInput'];
+const BAD_CREDENTIALS = ['InvalidClientTokenId', 'SignatureDoesNotMatch', 'IncompleteSignature'];
+const OUT_OF_DATE = /not found|do not match|already exists/;
+
+/** What the SDK's errors may carry. */
+interface SdkError extends Error {
+  $metadata?: { httpStatusCode?: number; clockSkewCorrected?: boolean };
+  messages?: string[];
+}
+
+/** Route 53 answered with a 4xx, and so has changed nothing. After any other error, it may have. */
+export class Refusal extends Error {
+  override name = 'Refusal';
+  readonly code: string;
+  /** Route 53's own words, in full. */
+  readonly detail: string;
+  /** The same request is likely to pass in a moment. */
+  readonly isBusy: boolean;
+
+  constructor(
+    readonly action: string,
+    { name, message, messages, $metadata }: SdkError,
+  ) {
+    // The answer to a bad signature repeats the request, with its session token.
+    const detail = BAD_CREDENTIALS.includes(name) ? '' : (messages?.join(', ') ?? message);
+    super(`Route 53 answered ${name} to ${action}${detail && `: ${firstLine(detail)}`}`);
+    this.code = name;
+    this.detail = detail;
+    this.isBusy = BUSY.includes(name) || $metadata?.clockSkewCorrected === true;
+  }
+
+  get isInvalid(): boolean {
+    return INVALID.includes(this.code);
+  }
+
+  /** One change can be to blame for it. A policy may deny single names and types. */
+  get mayBeOneChange(): boolean {
+    return this.isInvalid || DENIED.includes(this.code);
+  }
+}
+
+export function faultOf(action: string, cause: unknown): Error {
+  const status = (cause as SdkError | undefined)?.$metadata?.httpStatusCode ?? 0;
+  if (status >= 400 && status < 500) return new Refusal(action, cause as SdkError);
+  return new Error(`Route 53 gave no answer to ${action}: ${firstLine(messageOf(cause))}`);
+}
+
+/** Makes a refusal permanent where no retry can help. */
+export function verdictOn(error: unknown): Error {
+  if (!(error instanceof Refusal)) return error instanceof Error ? error : new Error(messageOf(error));
+  const { code, message, action, detail, isBusy, isInvalid } = error;
+  if (isBusy) return error;
+  if (DENIED.includes(code)) return new SetupError(message, `allow route53:${action} in the IAM policy`);
+  if (BAD_CREDENTIALS.includes(code)) return new SetupError(message, 'correct the AWS credentials');
+  return isInvalid && !OUT_OF_DATE.test(detail) ? new PermanentError(message) : error;
+}
+
+export function isRefusal(error: unknown, code: string): boolean {
+  return error instanceof Refusal && error.code === code;
+}
+
+/** A line of `sexton check`: what `work` says of its success, or why it failed. */
+export async function findingOf(work: () => Promise<string>): Promise<Finding> {
+  try {
+    return { level: 'ok', message: await work() };
+  } catch (error) {
+    const verdict = verdictOn(error);
+    if (verdict instanceof SetupError) return { level: 'error', message: verdict.problem, fix: verdict.fix };
+    const fix = "check the AWS credentials, region and endpoint in sexton's environment";
+    return { level: 'error', message: verdict.message, fix };
+  }
+}
+
+function firstLine(text: string): string {
+  return text.split('\n', 1)[0]?.slice(0, LONGEST_DETAIL) ?? '';
+}
