@@ -1,7 +1,10 @@
 import { pino } from 'pino';
+import { reviewExposure } from './config/exposure.js';
 import type { Config } from './config/load.js';
 import type { Finding } from './contracts/finding.js';
+import type { RunningHandler } from './engine/handlers.js';
 import type { ConfiguredSource } from './http/backend.js';
+import { messageOf } from './model/errors.js';
 import { createParts } from './parts.js';
 import { checkPrivateRedis, checkRedisAt } from './store/check.js';
 
@@ -24,10 +27,8 @@ export async function checkUp(config: Config): Promise<Section[]> {
     const sections = [{ subject: `system ${name}`, findings: await system.check() }];
     // A system that cannot be used would fail each of its handlers with the same words.
     if (sections[0]?.findings.some(({ level }) => level === 'error')) return sections;
-    for (const running of handlers.filter((handler) => handler.system === name)) {
-      const findings = await running.handler.check?.();
-      if (findings?.length) sections.push({ subject: `handler ${running.name}`, findings });
-    }
+    for (const running of handlers.filter((handler) => handler.system === name))
+      sections.push(...(await checkHandler(running)));
     for (const entry of config.sources.filter(({ settings }) => settings.system === name)) {
       const findings = await sources.get(entry.name)?.source.check?.();
       if (findings?.length) sections.push({ subject: `source ${entry.name}`, findings });
@@ -36,12 +37,29 @@ export async function checkUp(config: Config): Promise<Section[]> {
   });
 
   try {
-    const sections = await Promise.all([checkRedis(), ...systemChecks]);
-    const findings = [...reviewConfig(config), ...reviewWitnesses([...sources.values()])];
+    const customChecks = handlers.filter(({ system }) => !systems.has(system)).map(checkHandler);
+    const sections = await Promise.all([checkRedis(), ...systemChecks, ...customChecks]);
+    const findings = [
+      ...reviewConfig(config),
+      ...reviewExposure(config, Date.now()),
+      ...reviewWitnesses([...sources.values()]),
+    ];
     return [{ subject: 'config', findings }, ...sections.flat()];
   } finally {
     await close();
   }
+}
+
+async function checkHandler({ name, handler }: RunningHandler): Promise<Section[]> {
+  const subject = `handler ${name}`;
+  try {
+    await handler.start?.();
+  } catch (error) {
+    const fix = 'mend the file or its settings, as docs/custom-handlers.md describes';
+    return [{ subject, findings: [{ level: 'error', message: messageOf(error), fix }] }];
+  }
+  const findings = await handler.check?.();
+  return findings?.length ? [{ subject, findings }] : [];
 }
 
 function reviewConfig({ adminToken, sources, handlers, dryRun }: Config): Finding[] {

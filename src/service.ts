@@ -1,13 +1,16 @@
 import type { Logger } from 'pino';
 import { Registry } from 'prom-client';
+import { ConfigError } from './config/file.js';
 import { parseListen } from './config/listen.js';
 import type { Config } from './config/load.js';
+import { readKeyPair } from './config/tls.js';
 import { inventoriesIn } from './contracts/system.js';
 import type { Policy } from './engine/craft.js';
 import { benchOn } from './engine/handling.js';
 import { Intake, inTime } from './engine/intake.js';
 import { startListening } from './engine/listening.js';
 import { listingOf } from './engine/listing.js';
+import { startMonitoring } from './engine/monitoring/index.js';
 import { Operator } from './engine/operator.js';
 import { Queues } from './engine/queues.js';
 import { Reports } from './engine/reports.js';
@@ -19,6 +22,7 @@ import { Workforce } from './engine/workforce.js';
 import { createApp } from './http/app.js';
 import type { Backend } from './http/backend.js';
 import { listen } from './http/server.js';
+import { messageOf } from './model/errors.js';
 import { LOOKUP, WITNESS } from './model/events.js';
 import { parseHostGlob } from './model/names.js';
 import { parseProtection } from './model/protection.js';
@@ -88,8 +92,13 @@ async function assemble(
     now,
   });
   onStop(() => parts.close());
+  for (const { name, handler } of parts.handlers) {
+    await handler.start?.().catch((error: unknown) => {
+      throw new ConfigError([`sexton: handlers.${name}: ${messageOf(error)}`]);
+    });
+  }
   const { systems, handlers, sources, defaultSource } = parts;
-  const { domain, adminToken } = config;
+  const { domain, adminToken, readToken, trustedProxies } = config;
   const queues = new Queues(address, log);
   onStop(() => queues.close());
 
@@ -97,16 +106,18 @@ async function assemble(
   const reports = new Reports(store, handlers, policy.brake);
   const waiting = new Waiting(store, reports);
   onStop(() => waiting.close());
-  const intake = new Intake(store, queues, reports, handlers, now, log);
+  const { observer, lookout, close } = startMonitoring(config, { store, reports, metrics, now });
+  onStop(close);
+  const intake = new Intake(store, queues, reports, handlers, now, log, observer);
   const operator = new Operator(store, queues, now, log);
-  const bench = benchOn(store.hosts, domain, { policy, now });
+  const bench = benchOn(store.hosts, domain, { policy, now, observer });
   const sweeper = new Sweeper({
     store,
     intake,
     handlers,
     bench,
     domain,
-    inventories: inventoriesIn(systems, config.sweep.inventory),
+    inventories: observer.watching(inventoriesIn(systems, config.sweep.inventory)),
     scope: config.sweep.scope.map((glob) => parseHostGlob(glob, domain)),
   });
   const backend: Backend = {
@@ -115,12 +126,14 @@ async function assemble(
     sources,
     defaultSource,
     domain,
-    adminToken,
+    access: { adminToken, readToken, trustedProxies },
     intake,
     operator,
     sweeper,
     restore: (order) => restore(order, { hosts: store.hosts, handlers, bench, intake, operator, log }),
     reports,
+    observer,
+    lookout,
     waiting,
     now,
   };
@@ -132,10 +145,13 @@ async function assemble(
     metrics,
   };
   const app = createApp(role === 'worker' ? undefined : backend, health, log);
-  const server = await listen(app, parseListen(config.listen));
+  const server = await listen(app, parseListen(config.listen), config.tls && readKeyPair(config.tls));
 
   if (role !== 'intake')
-    workforce = new Workforce({ handlers, systems, intake, domain }, { store, queues, policy, now, log });
+    workforce = new Workforce(
+      { handlers, systems, intake, domain },
+      { store, queues, policy, now, log, observer },
+    );
   const schedule = role === 'intake' ? undefined : sweepScheduleOf(config);
   const sweeps = schedule && startSweeps(sweeper, schedule, store.locks, log);
   onStop(() => void sweeps?.stop());
@@ -143,13 +159,16 @@ async function assemble(
     const system = systems.get(origin.system ?? '');
     const listen =
       origin.source.listen ?? listingOf(origin, system, { listings: store.listings, intake, now, log });
-    return listen ? [startListening(origin, { listen }, store, intake, log)] : [];
+    const { settings } = config.sources.find(({ name }) => name === origin.name) ?? {};
+    const notes = observer.notesFor(origin.name, settings?.system);
+    return listen ? [startListening(origin, { listen }, store, intake, log, notes)] : [];
   });
   // A watch may set off repairs, which are a worker's job.
   for (const [name, system] of role === 'intake' ? [] : systems) {
     const listen = system.watch?.bind(system);
     const origin = { name: `${name} watch`, uniqueNames: true };
-    if (listen) listeners.push(startListening(origin, { listen }, store, intake, log));
+    const notes = observer.notesFor(origin.name, name);
+    if (listen) listeners.push(startListening(origin, { listen }, store, intake, log, notes));
   }
 
   onStop(async () => {

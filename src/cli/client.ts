@@ -2,6 +2,7 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
+import type { ConnectionOptions } from 'node:tls';
 import type { Remote } from '../config/remote.js';
 import type { ErrorBody } from '../http/errors.js';
 import { LINES } from '../http/request.js';
@@ -55,8 +56,8 @@ export class Client {
       response = await this.send(method, url, { body, onProgress }, signal);
       answer = await (onProgress ? lastLineOf(response, onProgress) : text(response));
     } catch (error) {
-      const cause = signal?.aborted ? `no answer within ${formatDuration(timeout)}` : messageOf(error);
-      throw new Error(`cannot reach ${url.origin} (${cause}); is "sexton serve" running?`);
+      const cause = signal?.aborted ? `no answer within ${formatDuration(timeout)}` : messageOf(error).trim();
+      throw new Error(`cannot reach ${url.origin} (${cause}); ${adviceOn(error, this.remote)}`);
     }
     return read(response.statusCode ?? 0, answer, url);
   }
@@ -74,9 +75,35 @@ export class Client {
     };
     return new Promise((resolve, reject) => {
       const { request } = url.protocol === 'https:' ? https : http;
-      request(url, { method, headers, signal }, resolve).on('error', reject).end(body);
+      request(url, { method, headers, signal, ...trustIn(this.remote) }, resolve)
+        .on('error', reject)
+        .end(body);
     });
   }
+}
+
+function trustIn({ ca, certificate }: Remote): ConnectionOptions {
+  if (!certificate) return { ca };
+  // The address in `listen` is seldom among a certificate's names, and its authority is not in the config.
+  return {
+    ca: certificate.toString(),
+    allowPartialTrustChain: true,
+    checkServerIdentity: (_host, shown) =>
+      shown.raw.equals(certificate.raw) ? undefined : new Error('it shows another certificate than tls.cert'),
+  };
+}
+
+function adviceOn(error: unknown, { url, certificate }: Remote): string {
+  const { code = '' } = error as NodeJS.ErrnoException;
+  if (code === 'CERT_HAS_EXPIRED') return 'renew it, and restart sexton';
+  if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') return 'SEXTON_URL must use a name that the certificate has';
+  if (/CERT|UNABLE_TO_VERIFY/.test(code))
+    return certificate
+      ? 'restart sexton if tls.cert has changed'
+      : "SEXTON_CA names a private authority's PEM file";
+  if (code === 'EPROTO') return 'does it serve plain HTTP?';
+  if (code === 'ECONNRESET' && url.startsWith('http:')) return 'is "sexton serve" running, and without TLS?';
+  return 'is "sexton serve" running?';
 }
 
 async function lastLineOf(response: IncomingMessage, onProgress: (message: string) => void): Promise<string> {

@@ -26,7 +26,7 @@ export function reportFailure(error: unknown, asJson: boolean): number {
   const isUsage =
     error instanceof ConfigError ||
     error instanceof InputError ||
-    (error instanceof ApiError && [400, 401, 413].includes(error.status));
+    (error instanceof ApiError && [400, 401, 403, 413].includes(error.status));
   const message = messageOf(error);
   const code = error instanceof ApiError ? error.code : isUsage ? 'usage' : 'failed';
   if (asJson) console.log(JSON.stringify({ error: { code, message } }));

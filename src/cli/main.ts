@@ -33,6 +33,7 @@ const program = new Command('sexton')
     'after',
     `
 SEXTON_URL and SEXTON_TOKEN stand in for a config on another machine.
+SEXTON_TOKEN_FILE reads the token from a file, and SEXTON_CA trusts a private CA.
 
 Exit codes: 0 done (without --wait: stored), 1 failed, 2 usage or config,
 3 planned, held, unresolved or skipped, 4 still pending.`,

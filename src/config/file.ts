@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import { messageOf } from '../model/errors.js';
 import { decodeText } from '../model/text.js';
+import { readSecretFile } from './secret-files.js';
 import { findSyntaxFlaw, normaliseSpace } from './syntax.js';
 
 export const DEFAULT_CONFIG = 'sexton.yaml';
@@ -23,6 +24,8 @@ export class ConfigError extends Error {
 /** A YAML file that remembers where its values stand, and collects what is wrong with them. */
 export class ConfigFile {
   readonly folder: string;
+  /** What `${file:...}` and `${credential:...}` have read so far. */
+  readonly secrets: string[] = [];
   private readonly document: Document;
   private readonly lines = new LineCounter();
   private readonly problems: string[] = [];
@@ -43,18 +46,33 @@ export class ConfigFile {
     });
   }
 
-  /** The settings, or just some top-level `keys`, with `${NAME}` read from the environment and empty values left out. */
-  values(keys?: string[]): Record<string, unknown> {
-    let all: Record<string, unknown>;
+  /** The settings, with each `${...}` filled in and empty values left out. */
+  values(): Record<string, unknown> {
+    return this.value([]) as Record<string, unknown>;
+  }
+
+  /** One setting, which needs none of the variables and files that the others name. */
+  value(path: string[]): unknown {
+    let written: unknown;
     try {
-      all = this.document.toJS();
+      written = this.document.toJS();
     } catch (error) {
       throw new ConfigError([`${this.path}: ${messageOf(error)}`]);
     }
-    const wanted = Object.entries(all).filter(([key]) => keys?.includes(key) ?? true);
-    const values = this.expandMapping(wanted, []);
+    for (const key of path) written = (written as Record<string, unknown> | undefined)?.[key];
+    const value = this.expand(written ?? undefined, path);
     this.throwIfFlawed();
-    return values;
+    return value;
+  }
+
+  /** Runs `read`, and takes what it throws as a problem of the setting at `path`. */
+  attempt<T>(path: KeyPath, read: () => T): T | undefined {
+    try {
+      return read();
+    } catch (error) {
+      this.complain(path, messageOf(error));
+      return undefined;
+    }
   }
 
   complain(path: KeyPath, problem: string): void {
@@ -84,14 +102,26 @@ export class ConfigFile {
   private substitute(text: string, path: KeyPath): string {
     return text.replace(/\$(\$?)\{([^}]*)\}/g, (_, escaped: string, name: string) => {
       if (escaped) return `\${${name}}`;
-      return this.variable(name, path) ?? '';
+      const [, kind, file = ''] = /^(file|credential):(.+)$/.exec(name) ?? [];
+      return (kind ? this.secretIn(kind, file.trim(), path) : this.variable(name, path)) ?? '';
     });
+  }
+
+  /** Outside its unit, as when an operator runs a command, a systemd credential is looked for beside the config. */
+  private secretIn(kind: string, file: string, path: KeyPath): string | undefined {
+    const folder = (kind === 'credential' && this.environment.CREDENTIALS_DIRECTORY) || this.folder;
+    const secret = this.attempt(path, () => readSecretFile(resolve(folder, file)));
+    if (secret !== undefined) this.secrets.push(secret);
+    return secret;
   }
 
   private variable(name: string, path: KeyPath): string | undefined {
     // Taken as it stands, a shell's `${TOKEN:-default}` would become the token.
     if (!/^\w+$/.test(name)) {
-      this.complain(path, 'only ${NAME} reads the environment, with no default; write $${ for a plain ${');
+      this.complain(
+        path,
+        'only ${NAME} reads the environment, with no default, and ${file:PATH} a file; write $${ for a plain ${',
+      );
       return undefined;
     }
     const value = this.environment[name];

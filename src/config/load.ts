@@ -19,6 +19,7 @@ import {
   SystemSchema,
   type SystemSettings,
 } from './schema.js';
+import { readKeyPair } from './tls.js';
 import { Validator } from './validator.js';
 
 /** The types that a config may name. */
@@ -82,13 +83,20 @@ export function loadConfig(path: string, catalog: Catalog, environment: Environm
     systems: entries('systems', catalog.systems, SystemSchema),
     sources: entries('sources', catalog.sources, SourceSchema),
     handlers: entries('handlers', catalog.handlers, HandlerSchema),
-    secrets: [...validator.secrets, ...passwordsIn(root.redis)],
+    secrets: [...validator.secrets, ...file.secrets, ...passwordsIn(root.redis)],
   };
   file.throwIfFlawed();
   addImplied(config, catalog.sources, validator);
   checkReferences(config, file);
+  checkFront(config, file);
   file.throwIfFlawed();
   return config;
+}
+
+function checkFront({ adminToken, readToken, tls }: Config, file: ConfigFile): void {
+  if (readToken !== undefined && readToken.trim() === adminToken?.trim())
+    file.complain(['readToken'], 'is the same as adminToken, and so could do more than read');
+  if (tls) file.attempt(['tls'], () => readKeyPair(tls));
 }
 
 /** As it is written, and as it is sent. */

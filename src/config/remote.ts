@@ -1,41 +1,66 @@
+import type { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { formatEndpoint } from '../model/addresses.js';
 import { messageOf } from '../model/errors.js';
 import { ConfigError, ConfigFile, DEFAULT_CONFIG, type Environment } from './file.js';
 import { DEFAULT_LISTEN, parseListen } from './listen.js';
+import { readSecretFile } from './secret-files.js';
+import { readCertificate } from './tls.js';
 
 /** Where a running sexton is, for the commands that talk to it. */
 export interface Remote {
   url: string;
   token: string;
+  /** The authorities to trust in place of the usual ones, as PEM. */
+  ca?: string;
+  /** The very certificate that the service must show, whatever its names and whoever signed it. */
+  certificate?: X509Certificate;
 }
 
 const ANY_ADDRESS: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
 
-/**
- * From `--config` if it was given, else from SEXTON_URL and SEXTON_TOKEN, else from ./sexton.yaml.
- * Only two keys of the file are read, so an operator needs none of the service's other secrets.
- */
+/** From `--config` if it was given, else from SEXTON_URL and SEXTON_TOKEN, else from ./sexton.yaml. */
 export function findRemote(configPath: string | undefined, environment: Environment = process.env): Remote {
-  const { SEXTON_URL: url, SEXTON_TOKEN: token } = environment;
-  if (configPath === undefined && url) {
-    if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
-      throw new ConfigError([`SEXTON_URL must be a URL such as http://${DEFAULT_LISTEN}`]);
+  const { SEXTON_URL: url } = environment;
+  if (configPath === undefined && url) return fromEnvironment(url, environment);
+  return fromConfig(new ConfigFile(configPath ?? DEFAULT_CONFIG, environment));
+}
+
+function fromEnvironment(url: string, environment: Environment): Remote {
+  function fileIn(variable: string, read: (path: string) => string): string | undefined {
+    const path = environment[variable];
+    try {
+      return path ? read(path) : undefined;
+    } catch (error) {
+      throw new ConfigError([`${variable}: ${messageOf(error)}`]);
     }
-    if (!token)
-      throw new ConfigError(["SEXTON_URL is set, so SEXTON_TOKEN must be too, to the service's adminToken"]);
-    return { url: url.replace(/\/+$/, ''), token };
   }
 
-  const file = new ConfigFile(configPath ?? DEFAULT_CONFIG, environment);
-  const { listen = DEFAULT_LISTEN, adminToken } = file.values(['listen', 'adminToken']);
-  const remote = { url: '', token: String(adminToken ?? '') };
-  if (!remote.token) file.complain(['adminToken'], 'is missing, and the commands need it');
-  try {
-    const { host, port } = parseListen(String(listen));
-    remote.url = `http://${formatEndpoint({ host: ANY_ADDRESS[host] ?? host, port })}`;
-  } catch (error) {
-    file.complain(['listen'], messageOf(error));
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
+    throw new ConfigError([`SEXTON_URL must be a URL such as http://${DEFAULT_LISTEN}`]);
   }
+  const token = environment.SEXTON_TOKEN || fileIn('SEXTON_TOKEN_FILE', readSecretFile);
+  if (!token)
+    throw new ConfigError(["SEXTON_URL is set, so SEXTON_TOKEN must be too, to the service's adminToken"]);
+  const ca = fileIn('SEXTON_CA', (path) => readFileSync(path, 'utf8'));
+  return { url: url.replace(/\/+$/, ''), token, ca };
+}
+
+/** Only what leads to the service is read, so an operator needs none of its other secrets. */
+function fromConfig(file: ConfigFile): Remote {
+  const token = String(file.value(['adminToken']) ?? file.value(['readToken']) ?? '');
+  const listen = String(file.value(['listen']) ?? DEFAULT_LISTEN);
+  const cert = file.value(['tls', 'cert']);
+  if (!token) file.complain(['adminToken'], 'is missing, and the commands need it');
+
+  const address = file.attempt(['listen'], () => {
+    const { host, port } = parseListen(listen);
+    return formatEndpoint({ host: ANY_ADDRESS[host] ?? host, port });
+  });
+  const certificate = cert
+    ? file.attempt(['tls', 'cert'], () => readCertificate(resolve(file.folder, String(cert))))
+    : undefined;
   file.throwIfFlawed();
-  return remote;
+  return { url: `${certificate ? 'https' : 'http'}://${address}`, token, certificate };
 }

@@ -1,5 +1,5 @@
 import Type, { type Static } from 'typebox';
-import { Duration, HostName, Parsed, Path, Period, Secret, Section } from '../contracts/settings.js';
+import { Cidr, Duration, HostName, Parsed, Path, Period, Secret, Section } from '../contracts/settings.js';
 import { parseNameGlob } from '../model/names.js';
 import { parseProtectRule } from '../model/protection.js';
 import { DEFAULT_LISTEN, parseListen } from './listen.js';
@@ -20,10 +20,28 @@ const Entries = Type.Record(Type.String(), Type.Object({ type: Type.String() }),
 
 export const RootSchema = Section({
   listen: Listen({ default: DEFAULT_LISTEN }),
+  tls: Type.Optional(
+    Section(
+      {
+        cert: Path({ description: "A PEM file of the server's certificate, followed by its chain." }),
+        key: Path({ description: 'A PEM file of its private key, with no passphrase.' }),
+      },
+      { description: 'Serve HTTPS in place of HTTP.' },
+    ),
+  ),
+  trustedProxies: Type.Optional(
+    Type.Array(Cidr(), {
+      description:
+        'The addresses or CIDRs of reverse proxies, whose `X-Forwarded-For` says who failed to log in.',
+    }),
+  ),
   dataDir: Path({ default: './data' }),
   redis: Type.Optional(RedisUrl({ writeOnly: true })),
   allowEviction: Type.Boolean({ default: false }),
   adminToken: Type.Optional(Secret()),
+  readToken: Type.Optional(
+    Secret({ description: 'A second Bearer token for the API and the dashboard, which can only read.' }),
+  ),
   domain: Type.Optional(HostName()),
   dryRun: Type.Boolean({ default: false }),
   protect: Type.Array(ProtectRule(), { default: [] }),
@@ -76,7 +94,7 @@ export const SourceSchema = Section({
 
 export const HandlerSchema = Section({
   type: Type.String(),
-  system: Type.String(),
+  system: Type.Optional(Type.String()),
   dryRun: Type.Boolean({ default: false }),
   after: Type.Array(Type.String(), { default: [] }),
   deadline: Period({ default: '5m' }),

@@ -4,11 +4,15 @@ import { hash, timingSafeEqual } from 'node:crypto';
 export function bearerCheck(tokens: string[]): (authorization: string | undefined) => boolean {
   const digests = tokens.map((token) => digest(token.trim()));
   return (authorization) => {
-    const [, presented] = /^Bearer +(.+)$/i.exec(authorization?.trim() ?? '') ?? [];
+    const presented = bearerIn(authorization);
     if (presented === undefined) return false;
     const candidate = digest(presented);
     return digests.some((known) => timingSafeEqual(known, candidate));
   };
+}
+
+export function bearerIn(authorization: string | undefined): string | undefined {
+  return /^Bearer +(.+)$/i.exec(authorization?.trim() ?? '')?.[1];
 }
 
 /** Digests have one length, which `timingSafeEqual` needs and which hides the token's. */

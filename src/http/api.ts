@@ -1,28 +1,24 @@
 import { Router } from 'express';
-import { bearerCheck } from '../contracts/bearer.js';
-import { UnauthorizedError } from '../contracts/source.js';
+import { admission } from './access.js';
 import { actionRoutes } from './action-routes.js';
 import type { Backend } from './backend.js';
+import { sendJson } from './errors.js';
+import { overviewRoutes } from './overview-routes.js';
 import { pinRoutes } from './pin-routes.js';
 import { refreshRoutes } from './refresh-routes.js';
 import { reportRoutes } from './report-routes.js';
 import { sweepRoutes } from './sweep-routes.js';
 
-/** Everything under /api/v1, behind the admin token. */
+/** Everything under /api/v1, behind the admin token, or the read token for what only reads. */
 export function api(backend: Backend): Router {
-  const { adminToken } = backend;
-  const isAdmin = bearerCheck(adminToken === undefined ? [] : [adminToken]);
-
-  function refusal(authorization: string | undefined): string {
-    if (adminToken === undefined) return 'the API is off, as the config has no adminToken';
-    if (/^Bearer /i.test(authorization ?? '')) return "the token is not the service's adminToken";
-    return 'the API needs the adminToken, as "Authorization: Bearer"';
-  }
+  const admit = admission(backend.access, backend.now);
 
   return Router()
-    .use(({ headers: { authorization } }, _response, next) => {
-      next(isAdmin(authorization) ? undefined : new UnauthorizedError(refusal(authorization)));
+    .use((request, response, next) => {
+      response.locals.access = admit(request);
+      next();
     })
+    .get('/whoami', (_request, response) => sendJson(response, 200, { access: response.locals.access }))
     .use(reportRoutes(backend), actionRoutes(backend), refreshRoutes(backend), sweepRoutes(backend))
-    .use(pinRoutes(backend));
+    .use(pinRoutes(backend), overviewRoutes(backend));
 }

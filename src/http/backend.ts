@@ -4,6 +4,8 @@ import type { Pins } from '../contracts/pins.js';
 import type { Source } from '../contracts/source.js';
 import type { System } from '../contracts/system.js';
 import type { Intake, Origin } from '../engine/intake.js';
+import type { Lookout } from '../engine/monitoring/lookout.js';
+import type { Observer } from '../engine/monitoring/observer.js';
 import type { Operator } from '../engine/operator.js';
 import type { EventSummary, Reports } from '../engine/reports.js';
 import type { Sweeper } from '../engine/sweep/sweeper.js';
@@ -12,6 +14,7 @@ import type { Waiting } from '../engine/waiting.js';
 import { parseHostName } from '../model/names.js';
 import { inField } from '../model/text.js';
 import type { Clock } from '../model/time.js';
+import type { AccessSettings } from './access.js';
 
 export interface ConfiguredSource extends Origin {
   source: Source;
@@ -20,7 +23,7 @@ export interface ConfiguredSource extends Origin {
 /** What the routes stand on. */
 export interface Backend {
   domain: string | undefined;
-  adminToken: string | undefined;
+  access: AccessSettings;
   sources: Map<string, ConfiguredSource>;
   systems: Map<string, System>;
   /** By the name of the handler that keeps them. */
@@ -30,6 +33,8 @@ export interface Backend {
   intake: Intake;
   waiting: Waiting;
   reports: Reports;
+  observer: Observer;
+  lookout: Lookout;
   operator: Operator;
   sweeper: Sweeper;
   restore(order: RestoreOrder): Promise<RestoreAnswer>;

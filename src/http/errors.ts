@@ -10,6 +10,21 @@ export class NotFoundError extends Error {
   override name = 'NotFoundError';
 }
 
+export class ForbiddenError extends Error {
+  override name = 'ForbiddenError';
+}
+
+export class LockedOutError extends Error {
+  override name = 'LockedOutError';
+
+  constructor(
+    client: string,
+    readonly seconds: number,
+  ) {
+    super(`too many wrong tokens came from ${client}; try again in ${seconds} s`);
+  }
+}
+
 export interface ErrorBody {
   error: { code: string; message: string };
 }
@@ -30,6 +45,9 @@ function refusalFor(error: unknown): Refusal | undefined {
   if (error instanceof UnauthorizedError) {
     return { status: 401, code: 'unauthorized', headers: { 'WWW-Authenticate': error.challenge } };
   }
+  if (error instanceof ForbiddenError) return { status: 403, code: 'forbidden' };
+  if (error instanceof LockedOutError)
+    return { status: 429, code: 'locked_out', headers: { 'Retry-After': String(error.seconds) } };
   if (
     error instanceof StoreUnavailableError ||
     error instanceof UnverifiableError ||

@@ -1,6 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { createServer as createTlsServer } from 'node:https';
+import type { AddressInfo, Socket } from 'node:net';
+import type { KeyPair } from '../config/tls.js';
 import { type Endpoint, formatEndpoint } from '../model/addresses.js';
 import { messageOf } from '../model/errors.js';
 import { SECOND } from '../model/time.js';
@@ -11,9 +13,26 @@ export interface Listening {
   close(grace: number): Promise<void>;
 }
 
-export async function listen(app: RequestListener, { host, port }: Endpoint): Promise<Listening> {
+export async function listen(
+  app: RequestListener,
+  { host, port }: Endpoint,
+  tls?: KeyPair,
+): Promise<Listening> {
   // Idle connections outlast a load balancer's usual minute, so that it never reuses one that is closing.
-  const server = createServer({ requestTimeout: 60 * SECOND, keepAliveTimeout: 65 * SECOND }, app);
+  const timeouts = { requestTimeout: 60 * SECOND, keepAliveTimeout: 65 * SECOND };
+  const server = tls
+    ? createTlsServer({ ...timeouts, ...tls, handshakeTimeout: 10 * SECOND }, app)
+    : createServer(timeouts, app);
+
+  // The server's own list lacks those that are still in their TLS handshake, and one of them would hold up a stop.
+  const sockets = new Set<Socket>();
+  server.on('connection', (socket: Socket) =>
+    sockets.add(socket.once('close', () => sockets.delete(socket))),
+  );
+  function closeAll(): void {
+    for (const socket of sockets) socket.destroy();
+  }
+
   await once(server.listen({ host, port, backlog: 4096 }), 'listening').catch((error: unknown) => {
     throw new Error(
       `cannot listen on ${formatEndpoint({ host, port })}: ${messageOf(error)}; "listen" sets the address`,
@@ -21,11 +40,11 @@ export async function listen(app: RequestListener, { host, port }: Endpoint): Pr
   });
 
   return {
-    url: `http://${formatEndpoint({ host, port: (server.address() as AddressInfo).port })}`,
+    url: `${tls ? 'https' : 'http'}://${formatEndpoint({ host, port: (server.address() as AddressInfo).port })}`,
     async close(grace) {
       const closed = once(server.close(), 'close');
       const idle = setInterval(() => server.closeIdleConnections(), 20);
-      const cutOff = setTimeout(() => server.closeAllConnections(), grace);
+      const cutOff = setTimeout(closeAll, grace);
       await closed;
       clearInterval(idle);
       clearTimeout(cutOff);

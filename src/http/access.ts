@@ -1,0 +1,53 @@
+import type { IncomingMessage } from 'node:http';
+import { bearerCheck, bearerIn } from '../contracts/bearer.js';
+import { UnauthorizedError } from '../contracts/source.js';
+import { parseNetwork } from '../model/addresses.js';
+import type { Clock } from '../model/time.js';
+import { clientOf } from './client-address.js';
+import { ForbiddenError, LockedOutError } from './errors.js';
+import { FailedLogins } from './failed-logins.js';
+
+export type Access = 'admin' | 'read';
+
+export interface AccessSettings {
+  adminToken?: string;
+  readToken?: string;
+  trustedProxies?: string[];
+}
+
+const READS = ['GET', 'HEAD'];
+
+/** Builds the API's door, which says what a request's token allows, and throws if that is not enough. */
+export function admission(
+  { adminToken, readToken, trustedProxies = [] }: AccessSettings,
+  now: Clock,
+): (request: IncomingMessage) => Access {
+  const isAdmin = bearerCheck(adminToken === undefined ? [] : [adminToken]);
+  const isReader = bearerCheck(readToken === undefined ? [] : [readToken]);
+  const proxies = trustedProxies.map(parseNetwork);
+  const failures = new FailedLogins(now);
+  const tokens = [adminToken && 'adminToken', readToken && 'readToken'].filter(Boolean).join(' or ');
+
+  function identify(request: IncomingMessage): Access {
+    const { authorization } = request.headers;
+    const token = bearerIn(authorization);
+    if (!tokens) throw new UnauthorizedError('the API is off, as the config has no adminToken');
+    if (!token) throw new UnauthorizedError(`the API needs the ${tokens}, as "Authorization: Bearer"`);
+
+    // Before the token is looked at: if the right one still passed, guessing would be as quick as ever.
+    const client = clientOf(request, proxies);
+    const delay = failures.delayFor(client);
+    if (delay > 0) throw new LockedOutError(client, delay);
+
+    if (isAdmin(authorization)) return 'admin';
+    if (isReader(authorization)) return 'read';
+    failures.record(client, token);
+    throw new UnauthorizedError(`the token is not the service's ${tokens}`);
+  }
+
+  return (request) => {
+    const access = identify(request);
+    if (access === 'admin' || READS.includes(request.method ?? '')) return access;
+    throw new ForbiddenError('the readToken only reads; this needs the adminToken');
+  };
+}
