@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { backoff, pause, unlessAborted } from '../async/waiting.js';
 import { messageOf } from '../model/errors.js';
 import { SECOND } from '../model/time.js';
+import type { Sink } from './source.js';
 
 /** However often gaps come, the system gets this long between two rounds. */
 const REST = SECOND;
@@ -13,6 +14,8 @@ export interface Poll {
   round(shouldYield: () => boolean): Promise<void>;
   /** What to log when it throws. */
   failure: string;
+  /** Is told how each round ended. */
+  sink?: Pick<Sink, 'notePoll'>;
   log: Logger;
 }
 
@@ -31,7 +34,7 @@ export class PollSchedule {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { interval, round, failure, log } = this.#poll;
+    const { interval, round, failure, sink, log } = this.#poll;
     let failures = 0;
 
     while (!signal.aborted) {
@@ -42,9 +45,12 @@ export class PollSchedule {
       try {
         await unlessAborted(round(shouldYield), signal);
         failures = 0;
+        sink?.notePoll?.();
       } catch (error) {
         failures++;
-        if (!signal.aborted) log.warn({ cause: messageOf(error) }, failure);
+        if (signal.aborted) return;
+        log.warn({ cause: messageOf(error) }, failure);
+        sink?.notePoll?.(error);
       }
       await pause(Math.min(REST, interval), signal);
       await pause(failures > 0 ? backoff(failures, interval) : dueAt - Date.now(), signal, gap);

@@ -56,6 +56,10 @@ export interface Sink {
   announce(announcements: Announcement[]): Promise<void>;
   /** By spelling, the machines of `complete` reports from this system, less those since reported or known to be gone. */
   roster(system: string): Promise<Map<string, Listed>>;
+  /** For the overview and the metrics: a poll has ended, with this error if it failed. */
+  notePoll?(error?: unknown): void;
+  /** Likewise: events come through the bus now or, with an error, they do not. */
+  noteBus?(error?: unknown): void;
 }
 
 /** Verifies and translates what one sender says. It knows nothing of handlers. */
@@ -89,6 +93,8 @@ export interface SourceType<
   takesInventory?: boolean;
   /** One of those systems that has `poll` set, and no source, gets one of this type with no other setting. */
   isImpliedByPoll?: boolean;
+  /** It keeps a connection open, and is failing until it has told `noteBus` otherwise. */
+  followsBus?: boolean;
   /** Whether a new machine under a name shows the old one to be gone, unless the config says otherwise. */
   uniqueNames: boolean;
   /** What is wrong with settings that each fit the schema. */

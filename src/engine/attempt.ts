@@ -5,10 +5,11 @@ import { bareResult, type Note, type Progress, type Result, type Status, toNote 
 import type { Task } from '../model/tasks.js';
 import { type Clock, formatDuration, MINUTE, SECOND } from '../model/time.js';
 import type { JournalEntry } from '../store/hosts.js';
-import { type Commit, callOut, type Policy, setBack, standingAfter } from './craft.js';
+import { type Commit, callOut, Fault, type Policy, setBack, standingAfter } from './craft.js';
 import { type GuardedPlan, guard, isOld, needsBrake, protectionOf } from './guards.js';
 import type { RunningHandler } from './handlers.js';
 import type { Identify } from './identify.js';
+import type { Observer } from './monitoring/observer.js';
 
 /** How long a system may take to report a removal back. */
 const ECHO_WITHIN = 10 * MINUTE;
@@ -21,6 +22,7 @@ export interface Setting {
   journalOf(host: string): Promise<JournalEntry[]>;
   policy: Policy;
   now: Clock;
+  observer: Observer;
 }
 
 /** One try at one task: plan, guards, journal, apply, and plan again until nothing is left to do. */
@@ -49,9 +51,14 @@ export class Attempt {
     const obstacle = this.obstacle();
     if (obstacle) return obstacle;
 
+    const { running, observer } = this.setting;
     try {
-      return await this.converge();
+      const result = await this.converge();
+      // A handler may skip a host without asking its system.
+      if (result.status !== 'skipped') observer.noteContact(running.system);
+      return result;
     } catch (error) {
+      if (error instanceof Fault) observer.noteContact(running.system, error);
       return this.open(...standingAfter(error, this.progress, this.setting.now(), this.setting.policy));
     }
   }
@@ -94,7 +101,7 @@ export class Attempt {
 
       const unmade = plan.changes.find(({ key }) => applied.has(key));
       if (unmade)
-        return this.stuck(`the system said OK, but reading back shows that it did not ${unmade.summary}`);
+        throw new Fault(`the system said OK, but reading back shows that it did not ${unmade.summary}`);
 
       if (!(await this.commit(plan))) return this.held(this.brakeReason());
       await callOut(`${running.name}'s apply`, running.timeout, () =>

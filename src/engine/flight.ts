@@ -1,10 +1,12 @@
 import type { Logger } from 'pino';
+import type { LedgerEvent } from '../model/events.js';
 import { keyFor } from '../model/host.js';
-import { isOpen, type Result } from '../model/results.js';
+import { isOpen, type Result, type Status } from '../model/results.js';
 import { type Clock, MINUTE } from '../model/time.js';
 import type { Wake } from '../store/encoding.js';
 import type { Flights, Lease, Snapshot, Step, Verdict } from '../store/flights.js';
 import type { Assignment, Commit, Conclusion, Craft, Policy } from './craft.js';
+import type { Observer } from './monitoring/observer.js';
 
 export interface Airfield {
   craft: Craft;
@@ -13,6 +15,7 @@ export interface Airfield {
   policy: Policy;
   now: Clock;
   log: Logger;
+  observer: Observer;
 }
 
 /** The store refused a write, so what was planned no longer stands. */
@@ -55,7 +58,9 @@ export class Flight {
     if (!assignment) await this.record({ land: {} });
 
     while (assignment) {
-      const outcome = this.note(assignment.claims, await this.carryOut(assignment));
+      const conclusion = await this.carryOut(assignment);
+      const moved = this.movedBy(conclusion, assignment.claims);
+      const outcome = this.note(assignment.claims, conclusion);
       assignment = craft.next(this.snapshot.record, this.visited);
       // The last result and the landing share a write.
       await this.record({
@@ -66,6 +71,7 @@ export class Flight {
       // Its own event has outdated every plan but those that it makes from here on.
       if (outcome.evidence) this.snapshot.version++;
       this.report(outcome);
+      for (const claim of moved) this.airfield.observer.noteResult(craft.name, claim, outcome.result.status);
     }
   }
 
@@ -73,6 +79,14 @@ export class Flight {
     const commit: Commit = async (result, intent) =>
       (await this.record({ outcome: { claims, result, receipts: [] }, intent })) === 'recorded';
     return run(commit);
+  }
+
+  /** The claims whose status it changes. Held work that is looked at again is no news. */
+  private movedBy({ result }: Conclusion, claims: string[]): LedgerEvent[] {
+    const { events, results } = this.snapshot.record;
+    const statusOf = (claim: string): Status | undefined =>
+      results.get(keyFor(claim, this.airfield.craft.name))?.status;
+    return events.filter(({ id }) => claims.includes(id) && statusOf(id) !== result.status);
   }
 
   /** Brings the copy of the host up to date with a result that is about to be stored. */

@@ -16,7 +16,7 @@ export type Bench = Omit<Setting, 'running'>;
 export function benchOn(
   hosts: Hosts,
   domain: string | undefined,
-  rules: Pick<Setting, 'policy' | 'now'>,
+  rules: Pick<Setting, 'policy' | 'now' | 'observer'>,
 ): Bench {
   return {
     context: { holdersOf: async (name) => fold((await hosts.read(name)).events).holders },
@@ -24,6 +24,7 @@ export function benchOn(
     journalOf: (name) => hosts.journal(name),
     policy: rules.policy,
     now: rules.now,
+    observer: rules.observer,
   };
 }
 

@@ -21,6 +21,7 @@ import type { Filing, NewClaim } from '../store/hosts.js';
 import type { Store } from '../store/store.js';
 import { draftClaim, type Origin } from './claims.js';
 import type { HandlerProfile } from './handlers.js';
+import type { Observer } from './monitoring/observer.js';
 import type { Queues } from './queues.js';
 import type { EventSummary, Reports } from './reports.js';
 
@@ -61,6 +62,7 @@ export class Intake {
     private readonly handlers: HandlerProfile[],
     private readonly now: Clock,
     private readonly log: Logger,
+    private readonly observer: Observer,
   ) {}
 
   /** The echoes of sexton's own removals are left out of the answer. */
@@ -144,6 +146,10 @@ export class Intake {
   private async file(claims: NewClaim[]): Promise<Acknowledgement[]> {
     if (claims.length === 0) return [];
     const { filings, wakes } = await inTime(this.store.hosts.append(claims));
+    for (const [index, { claim }] of claims.entries()) {
+      const filing = filings[index];
+      if (filing) this.observer.noteFiling(claim, filing);
+    }
     await this.queues.wake(wakes);
 
     const acknowledgements = await Promise.all(

@@ -8,6 +8,10 @@ import { StoreUnavailableError } from '../store/connection.js';
 import type { Store } from '../store/store.js';
 import type { Intake, Origin } from './intake.js';
 
+export function listeningLock(source: string): string {
+  return `listen ${source}`;
+}
+
 /** Runs a source's listening in whichever process holds its lock. The others stand by. */
 export function startListening(
   origin: Origin,
@@ -15,12 +19,14 @@ export function startListening(
   store: Store,
   intake: Intake,
   log: Logger,
+  notes: Pick<Sink, 'notePoll' | 'noteBus'>,
 ): Repeating {
   const stopping = new AbortController();
   const { signal } = stopping;
   const sink: Sink = {
     roster: (system) => store.hosts.roster(system),
     announce: (announcements) => intake.acceptAll(origin, announcements),
+    ...notes,
   };
 
   async function lead(leading: AbortSignal): Promise<void> {
@@ -30,7 +36,7 @@ export function startListening(
 
   async function standBy(): Promise<void> {
     while (!signal.aborted) {
-      await store.locks.holding(`listen ${origin.name}`, lead, signal).catch((error: unknown) => {
+      await store.locks.holding(listeningLock(origin.name), lead, signal).catch((error: unknown) => {
         if (signal.aborted || error instanceof StoreUnavailableError) return;
         log.error({ source: origin.name, err: error }, 'the source stopped listening, and starts again');
       });

@@ -37,11 +37,12 @@ export function listingOf(
   const { inventory, witness, poll } = system;
   const listed = { origin: { ...origin, system: origin.system }, inventory, witness, poll };
   const log = setting.log.child({ source: origin.name });
-  return (_sink, signal) =>
+  return (sink, signal) =>
     new PollSchedule({
       interval: poll ?? LIST_EVERY,
       round: () => compare(listed, { ...setting, log }),
       failure: 'could not list the machines, and announces nothing',
+      sink,
       log,
     }).run(signal);
 }

@@ -10,6 +10,7 @@ import { StoreUnavailableError } from '../store/connection.js';
 import type { Store } from '../store/store.js';
 import type { RunningHandler } from './handlers.js';
 import type { Intake, StaleEntry } from './intake.js';
+import type { Observer } from './monitoring/observer.js';
 
 /** Fewer than this are never "most of the fleet". */
 const SMALLEST_SUSPICIOUS = 3;
@@ -22,13 +23,15 @@ export interface SurveySetting {
   domain: string | undefined;
   now: Clock;
   log: Logger;
+  observer: Observer;
 }
 
 /** On one worker each `interval`, puts the stale entries that a handler finds into the ledger, where guards apply to them. */
 export function startSurveys(running: RunningHandler, interval: number, setting: SurveySetting): Repeating {
-  const { store, log } = setting;
+  const { store, log, observer } = setting;
   async function round(): Promise<void> {
-    if (await store.locks.takeTurn(`survey ${running.name}`, interval)) await survey(running, setting);
+    if (await store.locks.takeTurn(`survey ${running.name}`, interval))
+      await observer.contacting(running.system, survey(running, setting));
   }
   return repeat(Math.min(interval, SECOND), round, (error) => {
     const level = error instanceof StoreUnavailableError ? 'debug' : 'warn';

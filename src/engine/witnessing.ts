@@ -10,6 +10,7 @@ import { supposing } from '../model/tasks.js';
 import { type Clock, formatDuration, MINUTE } from '../model/time.js';
 import { type Conclusion, type Craft, callOut, type Policy, setBack, standingAfter } from './craft.js';
 import type { Identify } from './identify.js';
+import type { Observer } from './monitoring/observer.js';
 
 const DEADLINE = 5 * MINUTE;
 
@@ -18,6 +19,7 @@ export interface Courtroom {
   identify: Identify;
   policy: Policy;
   now: Clock;
+  observer: Observer;
 }
 
 /** Asks the witnesses of each claim that has any. Every handler waits for it, and it changes nothing but the ledger. */
@@ -96,7 +98,7 @@ class Hearing {
 
   private async ask(life: Life, ledger: Ledger): Promise<Testimony> {
     const { host, claim } = this;
-    const { witnesses, identify } = this.courtroom;
+    const { witnesses, identify, observer } = this.courtroom;
     const forgeable = claim.forgeable === true;
     const part = claim.report?.part;
     const holders = ledger.holders.filter((holder) => holder !== life);
@@ -106,7 +108,8 @@ class Hearing {
       const { answer, reason } = await callOut(`the witness ${system}`, DEADLINE, async () => {
         const witness = witnesses.get(system);
         if (!witness) throw new PermanentError(`the witness ${system} is no longer configured`);
-        return witness.testify({ name: host.name, machine: life, identities, reported, part, forgeable });
+        const subject = { name: host.name, machine: life, identities, reported, part, forgeable };
+        return observer.contacting(system, witness.testify(subject));
       });
       const canOnlyObject = forgeable && index > 0 && answer === 'absent';
       if (answer === 'absent' && !canOnlyObject && witnesses.get(system)?.isCloud)

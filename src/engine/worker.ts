@@ -9,6 +9,7 @@ import { LEASE_TIME, type Lease } from '../store/flights.js';
 import type { Store } from '../store/store.js';
 import type { Craft, Policy } from './craft.js';
 import { type Airfield, Flight } from './flight.js';
+import type { Observer } from './monitoring/observer.js';
 import type { Consumer, Queues } from './queues.js';
 
 const TIMER_INTERVAL = SECOND / 4;
@@ -26,6 +27,7 @@ export interface Workplace {
   policy: Policy;
   now: Clock;
   log: Logger;
+  observer: Observer;
 }
 
 /** Runs one craft: takes its wake-ups, and on a timer wakes whatever is overdue. */
@@ -34,7 +36,10 @@ export class Worker {
   private readonly inTurn: ReturnType<typeof slots>;
   private readonly flying = new Map<Lease, Promise<void>>();
   private readonly consumer: Consumer;
-  private readonly timers: Repeating[];
+  private readonly renewing: Repeating;
+  /** It runs only while the craft has pending work, so that an idle process is quiet. */
+  private waking: Repeating | undefined;
+  private hasTakenJob = false;
   private idleWithBacklogSince: number | undefined;
   private isStopping = false;
 
@@ -48,6 +53,7 @@ export class Worker {
       policy,
       now,
       flights: store.flights,
+      observer: workplace.observer,
       wake: (wakes) => queues.wake(wakes),
       log: workplace.log.child({ handler: craft.name }),
     };
@@ -55,14 +61,23 @@ export class Worker {
     this.consumer = queues.consume(craft.name, (hosts) => this.visitAll(hosts));
 
     const report = (error: unknown): void => this.report(error);
-    this.timers = [
-      repeat(TIMER_INTERVAL, () => this.wakeOverdue(), report),
-      repeat(LEASE_TIME / 4, () => store.flights.renew([...this.flying.keys()]), report),
-    ];
+    this.renewing = repeat(LEASE_TIME / 4, () => store.flights.renew([...this.flying.keys()]), report);
+    this.startWaking();
   }
 
   get isStalled(): boolean {
     return this.workplace.now() - (this.idleWithBacklogSince ?? Number.POSITIVE_INFINITY) > IDLE_TOO_LONG;
+  }
+
+  /**
+   * How many hosts the craft has pending work for, in all processes. It is told once a second, which is soon enough:
+   * a retry is set by a worker that took a job and so is awake, and all else falls due ten seconds after it is stored.
+   */
+  noteBacklog(hosts: number): void {
+    // The count may have been read just before the job's work was stored.
+    if (hosts > 0 || this.hasTakenJob) this.startWaking();
+    else this.stopWaking();
+    this.hasTakenJob = false;
   }
 
   /** Takes no new host, and gives the flights under way `grace` to land. What is left is safe to repeat. */
@@ -72,7 +87,20 @@ export class Worker {
       this.airfield.log.warn({ hosts: this.flying.size }, 'stopping with work in flight, to be done again');
     });
     await Promise.all([landed, this.consumer.close()]);
-    for (const timer of this.timers) void timer.stop();
+    void this.renewing.stop();
+    this.stopWaking();
+  }
+
+  private startWaking(): void {
+    if (this.isStopping) return;
+    const report = (error: unknown): void => this.report(error);
+    this.waking ??= repeat(TIMER_INTERVAL, () => this.wakeOverdue(), report);
+  }
+
+  private stopWaking(): void {
+    void this.waking?.stop();
+    this.waking = undefined;
+    this.idleWithBacklogSince = undefined;
   }
 
   /**
@@ -81,6 +109,8 @@ export class Worker {
    */
   private async visitAll(hosts: string[]): Promise<void> {
     this.idleWithBacklogSince = undefined;
+    this.hasTakenJob = true;
+    this.startWaking();
     const begun = (host: string): Promise<void> =>
       new Promise((onBegun) => void this.inTurn(() => this.visit(host, onBegun)));
     await Promise.all(hosts.map(begun));
@@ -105,7 +135,7 @@ export class Worker {
     const { store, queues, now } = this.workplace;
     const handler = this.craft.name;
     const waiting = await queues.waitingJobs(handler);
-    const isIdleWithBacklog = waiting > 0 && this.flying.size === 0;
+    const isIdleWithBacklog = waiting > 0 && this.flying.size === 0 && this.waking !== undefined;
     this.idleWithBacklogSince = isIdleWithBacklog ? (this.idleWithBacklogSince ?? now()) : undefined;
     if (waiting > BUSY_QUEUE || this.isStopping) return;
 

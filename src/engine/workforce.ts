@@ -13,6 +13,9 @@ import { startSurveys } from './survey.js';
 import { witnessCraft } from './witnessing.js';
 import { Worker, type Workplace } from './worker.js';
 
+/** After the look at the start, only a process with another config can bring work for a handler that this one lacks. */
+const COVER_INTERVAL = 5 * SECOND;
+
 export interface Duties {
   handlers: RunningHandler[];
   systems: Map<string, System>;
@@ -30,7 +33,7 @@ export class Workforce {
     { handlers, systems, intake, domain }: Duties,
     private readonly workplace: Workplace,
   ) {
-    const { store, policy, now, log } = workplace;
+    const { store, policy, now, log, observer } = workplace;
     const bench = benchOn(store.hosts, domain, workplace);
     const { identify, context } = bench;
 
@@ -38,7 +41,7 @@ export class Workforce {
       this.employ(handlerCraft({ running, ...bench }));
       const poll = systems.get(running.system)?.poll;
       if (poll === undefined || !running.findsStale) continue;
-      this.timers.push(startSurveys(running, poll, { store, intake, context, domain, now, log }));
+      this.timers.push(startSurveys(running, poll, { store, intake, context, domain, now, log, observer }));
     }
 
     const witnesses = new Map(
@@ -46,16 +49,17 @@ export class Workforce {
     );
     // These wake the rest in their turn.
     const firsts = handlers.filter(({ after }) => after.length === 0).map(({ name }) => name);
-    if (witnesses.size > 0) this.employ(witnessCraft(firsts, { witnesses, identify, policy, now }));
+    if (witnesses.size > 0) this.employ(witnessCraft(firsts, { witnesses, identify, policy, now, observer }));
 
-    const inventories = inventoriesIn(systems);
+    const inventories = observer.watching(inventoriesIn(systems));
     if (inventories.size > 0) this.employ(lookupCraft(firsts, { inventories, intake, policy, now }));
 
     const onError = (error: unknown): void => log.debug({ error: messageOf(error) }, 'a timer was cut short');
     this.coverForMissingHandlers().catch(onError);
     this.timers.push(
       repeat(SECOND, () => store.archive.tidy(), onError),
-      repeat(SECOND, () => this.coverForMissingHandlers(), onError),
+      repeat(SECOND, () => this.tellBacklogs(), onError),
+      repeat(COVER_INTERVAL, () => this.coverForMissingHandlers(), onError),
     );
   }
 
@@ -72,6 +76,12 @@ export class Workforce {
 
   private employ(craft: Craft): void {
     this.workers.set(craft.name, new Worker(craft, this.workplace));
+  }
+
+  /** One read for all crafts, in place of a timer for each that has nothing to do. */
+  private async tellBacklogs(): Promise<void> {
+    const { backlogs } = await this.workplace.store.controls.overview([...this.workers.keys()]);
+    for (const [name, hosts] of backlogs) this.workers.get(name)?.noteBacklog(hosts);
   }
 
   /** Work that is owed by a handler that has left the config would otherwise be pending for ever, and say nothing. */

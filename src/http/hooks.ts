@@ -45,11 +45,16 @@ export async function receiveHook(
   if (request.method !== 'POST')
     throw new NotFoundError(`there is no route ${request.method} /hooks/${name}; events go by POST`);
 
-  const { announcements, ignored, reasons, reply } = await origin.source.receive(delivery);
+  const refused = (error: unknown): never => {
+    backend.observer.noteRefusal(name, error);
+    throw error;
+  };
+  const { announcements, ignored, reasons, reply } = await origin.source.receive(delivery).catch(refused);
   if (reasons?.length) log?.debug({ source: name, reasons }, 'ignored');
   const wait = waitOf(request);
 
-  const stored = await backend.intake.accept(origin, announcements);
+  const stored = await backend.intake.accept(origin, announcements).catch(refused);
+  backend.observer.noteDelivery(name, ignored);
   const events = await settled(backend, request, stored, wait);
   sendJson(response, 200, {
     events,

@@ -33,6 +33,7 @@ const SCRIPTS = [
   'lock',
   'turn',
   'shelve',
+  'vitals',
 ] as const;
 
 export type ScriptName = (typeof SCRIPTS)[number];

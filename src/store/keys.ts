@@ -13,6 +13,8 @@ export const keys = {
   lastSweep: `${PREFIX}last-sweep`,
   suspects: `${PREFIX}suspects`,
   history: `${PREFIX}history`,
+  signs: `${PREFIX}signs`,
+  latest: `${PREFIX}latest`,
   settledChannel: `${PREFIX}settled`,
   event: (id: string): string => `${PREFIX}event:${id}`,
   status: (status: string): string => `${PREFIX}status:${status}`,
@@ -24,5 +26,7 @@ export const keys = {
   shelf: (part: string): string => `${PREFIX}shelf:${part}`,
   shelved: (part: string): string => `${PREFIX}shelved:${part}`,
   journal: (host: string): string => `${PREFIX}journal:${host}`,
+  activity: (minute: number): string => `${PREFIX}activity:${minute}`,
+  lock: (name: string): string => `${PREFIX}lock:${name}`,
   due: (handler: string): string => `${PREFIX}due:${handler}`,
 };

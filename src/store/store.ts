@@ -12,6 +12,7 @@ import { Listings } from './listings.js';
 import { Locks } from './locks.js';
 import { RedisShelf } from './shelf.js';
 import { Sweeps } from './sweeps.js';
+import { Vitals } from './vitals.js';
 
 export interface StoreOptions extends Tolerance, IntakeRules {
   /** A URL, or the path of a unix socket. */
@@ -27,6 +28,7 @@ export class Store {
   readonly locks: Locks;
   readonly sweeps: Sweeps;
   readonly listings: Listings;
+  readonly vitals: Vitals;
 
   private constructor(
     private readonly connection: Connection,
@@ -39,6 +41,7 @@ export class Store {
     this.locks = new Locks(connection, now);
     this.listings = new Listings(connection);
     this.sweeps = new Sweeps(connection);
+    this.vitals = new Vitals(connection);
     this.archive = new Archive(connection, this.hosts, now);
   }
 

@@ -30,6 +30,7 @@ export const saltBus: SourceType<typeof schema, Salt> = {
   schema,
   systems: ['salt'],
   uniqueNames: true,
+  followsBus: true,
 
   flawIn: ({ heartbeat }) =>
     parseDuration(heartbeat) < 100 ? '"heartbeat" must be at least 100ms' : undefined,
@@ -77,7 +78,7 @@ async function listen(
   }
 
   await Promise.all([
-    follow(salt.api, stream, { prefixes: TAG_PREFIXES, onEvent, onGap, log }, signal),
+    follow(salt.api, stream, { prefixes: TAG_PREFIXES, onEvent, onGap, onState: sink.noteBus, log }, signal),
     comparisons.run(signal),
   ]);
   await outbox.settled();

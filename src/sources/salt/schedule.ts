@@ -9,6 +9,7 @@ export class ComparisonSchedule extends PollSchedule {
       interval: master.salt.poll,
       round: (shouldYield) => compareKeys(master, sink, shouldYield),
       failure: 'could not compare the keys with the ledger',
+      sink,
       log: master.log,
     });
   }

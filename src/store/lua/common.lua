@@ -33,6 +33,9 @@
 --   last-sweep               string how the latest sweep ended
 --   suspects                 string what the latest scheduled sweep would remove, and since when
 --   history                  list   operators' actions on the whole service
+--   signs                    hash   how each source and system was last heard from
+--   activity:MINUTE          hash   that minute's counts of events and results
+--   latest                   zset   the ids of the latest events
 
 local prefix = KEYS[1]
 local input = cjson.decode(ARGV[1])

@@ -12,6 +12,8 @@ const LONGEST_PAUSE = 30 * SECOND;
 export interface Follower extends Subscriber {
   /** Events come through now, and some may have been missed before. The bus has no replay. */
   onGap(): void;
+  /** The stream has proved itself or, with an error, failed to. */
+  onState?(error?: unknown): void;
   log: Logger;
 }
 
@@ -22,7 +24,7 @@ export async function follow(
   follower: Follower,
   signal: AbortSignal,
 ): Promise<void> {
-  const { log, onGap } = follower;
+  const { log, onGap, onState } = follower;
   let failures = 0;
 
   /** Lasts as long as one connection, and says whether events ever came through it. */
@@ -35,11 +37,15 @@ export async function follow(
       await stream.open(transport);
       opened = true;
       log.info({ transport }, 'listening to the bus');
+      onState?.();
       onGap();
       await watch(stream);
     } catch (error) {
       const message = opened ? 'lost the bus' : 'could not listen to the bus';
-      if (!signal.aborted) log.warn({ transport, cause: messageOf(error) }, message);
+      if (!signal.aborted) {
+        log.warn({ transport, cause: messageOf(error) }, message);
+        onState?.(error);
+      }
     } finally {
       signal.removeEventListener('abort', close);
       close();
@@ -57,12 +63,14 @@ export async function follow(
         await stream.prove();
         // Only now, so that a connection which opens and drops at once is not retried in a tight loop.
         failures = 0;
+        onState?.();
         if (wasAway) onGap();
         wasAway = false;
       } catch (error) {
         if (error instanceof SilenceError || stream.ended.aborted) throw error;
         if (!wasAway) log.warn({ cause: messageOf(error) }, 'the master does not answer the heartbeat');
         wasAway = true;
+        onState?.(error);
       }
     }
   }

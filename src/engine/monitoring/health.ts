@@ -1,0 +1,73 @@
+import { DAY, formatTime, HOUR } from '../../model/time.js';
+import type { Sign } from '../../store/vitals.js';
+import type { SourceHealth, SystemHealth } from '../overview.js';
+import type { Cast } from './meters.js';
+
+/** A sender that gave up will never send the good request that would clear its refusal. */
+const REFUSAL_COUNTS_FOR = HOUR;
+const QUIET_AFTER = DAY;
+
+/** What signs are kept under. */
+export const subjects = {
+  event: (source: string): string => `event:${source}`,
+  hook: (source: string): string => `hook:${source}`,
+  poll: (source: string): string => `poll:${source}`,
+  bus: (source: string): string => `bus:${source}`,
+  answer: (system: string): string => `answer:${system}`,
+  fault: (system: string): string => `fault:${system}`,
+};
+
+export interface Evidence {
+  signs: Map<string, Sign>;
+  /** The sources that some process listens to or polls. What a dead process last said no longer holds. */
+  attended: Set<string>;
+  now: number;
+}
+
+/** Why no events come from a source's bus, if none do. */
+export function busFaultOf(source: string, { signs, attended }: Evidence): string | undefined {
+  if (!attended.has(source)) return 'no process listens to it';
+  const bus = signs.get(subjects.bus(source));
+  return bus ? bus.fault : 'it is not connected yet';
+}
+
+export function healthOfSource({ name, kind }: Cast['sources'][number], evidence: Evidence): SourceHealth {
+  const { signs, attended, now } = evidence;
+  const event = signs.get(subjects.event(name));
+  const hook = signs.get(subjects.hook(name));
+  const poll = attended.has(name) ? signs.get(subjects.poll(name)) : undefined;
+  const refusal = hook && now - hook.time < REFUSAL_COUNTS_FOR ? hook.fault : undefined;
+
+  const detail =
+    saying('the bus is away', kind.followsBus ? busFaultOf(name, evidence) : undefined) ??
+    saying('the last poll failed', poll?.fault) ??
+    saying('the last request was refused', refusal);
+  const isHeard =
+    kind.followsBus ||
+    [event, hook, poll].some((sign) => sign && sign.fault === undefined && now - sign.time < QUIET_AFTER);
+  const unlessFailing = isHeard ? 'ok' : 'quiet';
+  return {
+    name,
+    type: kind.type,
+    health: detail === undefined ? unlessFailing : 'failing',
+    detail: detail ?? null,
+    lastEvent: timeOf(event),
+  };
+}
+
+export function healthOfSystem({ name, kind }: Cast['systems'][number], { signs }: Evidence): SystemHealth {
+  const answer = signs.get(subjects.answer(name));
+  const fault = signs.get(subjects.fault(name));
+  const known = { name, type: kind.type, lastContact: timeOf(answer) };
+  if (fault && fault.time >= (answer?.time ?? 0))
+    return { ...known, health: 'failing', detail: fault.fault ?? null };
+  return { ...known, health: answer ? 'ok' : 'unknown', detail: null };
+}
+
+function saying(what: string, fault: string | undefined): string | undefined {
+  return fault === undefined ? undefined : `${what}: ${fault}`;
+}
+
+function timeOf(sign: Sign | undefined): string | null {
+  return sign ? formatTime(sign.time) : null;
+}

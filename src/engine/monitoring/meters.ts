@@ -1,0 +1,63 @@
+import { Counter, Histogram, type Registry } from 'prom-client';
+import type { Config } from '../../config/load.js';
+
+/** A refusal counts once for its request, since nobody knows how many events that held. */
+const REFUSALS = ['unauthorized', 'invalid', 'unavailable', 'error'] as const;
+const OUTCOMES = ['stored', 'noted', 'duplicate', 'ignored', ...REFUSALS] as const;
+const RESULTS = ['done', 'planned', 'skipped', 'held', 'failed'] as const;
+
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** What the config names. Every label's value comes from here or from a fixed list. */
+export type Cast = Pick<Config, 'sources' | 'systems' | 'handlers'>;
+
+export interface Meters {
+  events: Counter<'source' | 'outcome'>;
+  results: Counter<'handler' | 'status'>;
+  verified: Histogram<'handler'>;
+  contacts: Counter<'system'>;
+  errors: Counter<'system'>;
+}
+
+/** What this process has done itself. */
+export function createMeters(registry: Registry, { sources, systems, handlers }: Cast): Meters {
+  const registers = [registry];
+  const counter = <Label extends string>(
+    name: string,
+    help: string,
+    ...labelNames: Label[]
+  ): Counter<Label> => new Counter({ name, help, labelNames, registers });
+
+  const meters: Meters = {
+    events: counter(
+      'sexton_events_total',
+      'Events that came in, and requests that were refused.',
+      'source',
+      'outcome',
+    ),
+    results: counter('sexton_results_total', "How handlers' work on events came out.", 'handler', 'status'),
+    verified: new Histogram({
+      name: 'sexton_event_to_verified_seconds',
+      help: "From an event's arrival until a handler had read its system back as right.",
+      labelNames: ['handler'],
+      buckets: [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600, 86_400],
+      registers,
+    }),
+    contacts: counter('sexton_system_contacts_total', 'Attempts at work, questions and polls.', 'system'),
+    errors: counter('sexton_system_errors_total', 'The contacts that failed.', 'system'),
+  };
+
+  // A series that only appears with its first count would hide that one from `increase()`.
+  for (const { name: source } of sources) {
+    for (const outcome of OUTCOMES) meters.events.inc({ source, outcome }, 0);
+  }
+  for (const { name: handler } of handlers) {
+    for (const status of RESULTS) meters.results.inc({ handler, status }, 0);
+    meters.verified.zero({ handler });
+  }
+  for (const { name: system } of systems) {
+    meters.contacts.inc({ system }, 0);
+    meters.errors.inc({ system }, 0);
+  }
+  return meters;
+}
