@@ -1,10 +1,12 @@
 import type { HandlerType } from '../src/contracts/handler.js';
 import { chefNode } from './chef-node/index.js';
 import { chefPush } from './chef-push.js';
+import { command } from './command.js';
 import { consulNode } from './consul-node/index.js';
 import { consulPins } from './consul-pins/index.js';
 import { dns } from './dns/index.js';
 import { freeipaHost } from './freeipa-host/index.js';
+import { module } from './module.js';
 import { saltCache } from './salt-cache.js';
 import { saltKey } from './salt-key/index.js';
 import { saltPillar } from './salt-pillar.js';
@@ -19,4 +21,6 @@ export const handlerTypes: HandlerType[] = [
   consulNode,
   consulPins,
   freeipaHost,
+  module,
+  command,
 ];

@@ -65,13 +65,19 @@ export function createParts(
   );
 
   const handlers = config.handlers.map(({ name, kind, settings }): RunningHandler => {
-    const system = systems.get(settings.system);
-    if (!system) throw new Error(`the system of the handler ${name} was not created`);
     const dryRun = config.dryRun || settings.dryRun;
+    const deadline = parseDuration(settings.deadline);
+    const guards = { dryRun, protection, isPaused, deadline, secrets: config.secrets };
+    const handler = kind.create(
+      settings,
+      systems.get(settings.system ?? ''),
+      around('handler', name),
+      guards,
+    );
     return {
       name,
-      handler: kind.create(settings, system, around('handler', name), { dryRun, protection, isPaused }),
-      system: settings.system,
+      handler,
+      system: settings.system ?? name,
       systemHoldsKeys: config.systems.some((entry) => entry.name === settings.system && entry.kind.holdsKeys),
       needsIdentities: config.systems.some(
         (entry) => entry.name === settings.system && (entry.kind.holdsKeys || entry.kind.marksMachines),
@@ -84,8 +90,8 @@ export function createParts(
       followers: config.handlers
         .filter((other) => other.settings.after.includes(name))
         .map((other) => other.name),
-      concurrency: kind.concurrency,
-      timeout: parseDuration(settings.deadline),
+      concurrency: handler.concurrency ?? kind.concurrency,
+      timeout: deadline,
     };
   });
 
@@ -114,6 +120,7 @@ export function createParts(
     uniqueNames: generic.uniqueNames,
   };
 
-  const close = (): Promise<unknown> => Promise.all([...systems.values()].map((system) => system.close()));
+  const closable = [...handlers.map(({ handler }) => handler), ...systems.values()];
+  const close = (): Promise<unknown> => Promise.all(closable.map((part) => part.close?.()));
   return { systems, handlers, sources, defaultSource, close };
 }

@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 
 /** Top first. A part imports from itself and from the layers below, never from above or beside. */
 const LAYERS = [
-  ['src/cli/'],
+  ['src/cli/', 'src/index.ts'],
   ['src/checkup.ts'],
   ['src/service.ts'],
   ['src/parts.ts'],

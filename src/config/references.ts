@@ -13,6 +13,13 @@ export function checkReferences({ systems, sources, handlers, sweep }: Config, f
     }
   }
 
+  /** Such a handler gets the drops that give its name as their system, so no system may have that name. */
+  function checkOwnSystem(handler: string, system: string | undefined, type: string): void {
+    if (system !== undefined) file.complain(['handlers', handler, 'system'], `a ${type} handler takes none`);
+    if (systems.some(({ name }) => name.toLowerCase() === handler.toLowerCase()))
+      file.complain(['handlers', handler], `a ${type} handler cannot have the name of a system`);
+  }
+
   function checkInventory(path: KeyPath, name: string): void {
     if (!systems.some((system) => system.name === name && system.kind.lists))
       file.complain(path, `there is no system named ${quote(name)} that lists machines`);
@@ -44,7 +51,9 @@ export function checkReferences({ systems, sources, handlers, sweep }: Config, f
   for (const { name, kind, settings } of handlers) {
     if (name === WITNESS) file.complain(['handlers', name], 'this name is kept for confirmWith');
     if (name === LOOKUP) file.complain(['handlers', name], "this name is kept for sources' look-ups");
-    checkSystem(['handlers', name, 'system'], settings.system, kind);
+    if (kind.systems.length === 0) checkOwnSystem(name, settings.system, kind.type);
+    else if (settings.system === undefined) file.complain(['handlers', name, 'system'], 'is missing');
+    else checkSystem(['handlers', name, 'system'], settings.system, kind);
     for (const unknown of settings.after.filter((leader) => !leaders.has(leader))) {
       file.complain(['handlers', name, 'after'], `there is no handler named ${quote(unknown)}`);
     }

@@ -48,7 +48,7 @@ export class Validator {
 
   /** Makes paths absolute and notes secrets, wherever the schema has them. */
   private finish(schema: TSchema, value: unknown): unknown {
-    const { format, writeOnly, items, properties } = schema as Annotations;
+    const { format, writeOnly, items, properties, patternProperties } = schema as Annotations;
     if (typeof value === 'string') {
       if (writeOnly) this.secrets.push(value);
       return format === 'path' ? resolve(this.file.folder, value) : value;
@@ -59,6 +59,9 @@ export class Validator {
     for (const [key, property] of Object.entries(properties ?? {})) {
       if (mapping[key] !== undefined) mapping[key] = this.finish(property, mapping[key]);
     }
+    for (const property of Object.values(patternProperties ?? {})) {
+      for (const [key, item] of Object.entries(mapping)) mapping[key] = this.finish(property, item);
+    }
     return value;
   }
 }
@@ -68,6 +71,7 @@ interface Annotations {
   writeOnly?: boolean;
   items?: TSchema;
   properties?: Record<string, TSchema>;
+  patternProperties?: Record<string, TSchema>;
 }
 
 function flawInFormat(name: string, text: string): string | undefined {

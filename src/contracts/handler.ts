@@ -4,14 +4,13 @@ import type { Machine } from '../model/ledger/machine.js';
 import type { Protection } from '../model/protection.js';
 import type { JournalledChange, Note } from '../model/results.js';
 import type { Duty } from '../model/tasks.js';
+import type { Json } from './custom.js';
 import type { Finding } from './finding.js';
 import type { Pins } from './pins.js';
 import type { Surroundings } from './settings.js';
 import type { System } from './system.js';
 
-export type { Duty, Identity, Machine, Note };
-
-export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+export type { Duty, Identity, Json, Machine, Note };
 
 /** One host, as the ledger knows it, and the one duty to plan for. */
 export interface HostView {
@@ -124,6 +123,11 @@ export interface Handler<C extends Change = Change> {
   pins?: Pins;
   /** Has it the rights that it needs, beyond what its system checks? */
   check?(): Promise<Finding[]>;
+  /** In place of its type's. */
+  concurrency?: number;
+  /** Runs before all else. If it throws, the service does not start. */
+  start?(): Promise<void>;
+  close?(): Promise<unknown>;
 }
 
 /** The engine guards what `plan` proposes. A handler that also writes at other times must heed these itself. */
@@ -131,13 +135,20 @@ export interface Guards {
   dryRun: boolean;
   protection: Protection;
   isPaused(): Promise<boolean>;
+  /** What the engine allows each `plan` and `apply`, in milliseconds. */
+  deadline: number;
+  /** Those of the whole config. Only the log blanks them by itself. */
+  secrets: string[];
 }
 
-export interface HandlerType<Schema extends TObject = TObject, S extends System = System> {
+export interface HandlerType<
+  Schema extends TObject = TObject,
+  S extends System | undefined = System | undefined,
+> {
   type: string;
   /** Its settings, apart from those that every handler has. */
   schema: Schema;
-  /** The types of system that it can work on. */
+  /** The types of system that it can work on. With none it takes no `system`, and is its own under its own name. */
   systems: string[];
   /** Whether it gets a `birth` duty. Otherwise a birth reaches it only as the retirement of a predecessor. */
   actsOnBirths: boolean;

@@ -1,0 +1,127 @@
+import { withDeadline } from '../../src/async/deadline.js';
+import type { Entry, Host } from '../../src/contracts/custom.js';
+import { PermanentError } from '../../src/contracts/faults.js';
+import type { Finding } from '../../src/contracts/finding.js';
+import type { Guards, Handler, Restorer } from '../../src/contracts/handler.js';
+import { InputError, messageOf } from '../../src/model/errors.js';
+import { isMapping } from '../../src/model/json.js';
+import { readEntries, readSurvey } from './entries.js';
+import { masker } from './masking.js';
+import { marksOf } from './ownership.js';
+import { type EntryChange, everMarked, hostOf, planRemoval, titleOf, whyNotMeant } from './plan.js';
+import { entriesIn, planRestore } from './restore.js';
+
+/** No machine can have it: RFC 2606. */
+const NOBODY = 'sexton-check.invalid';
+const LONGEST_MESSAGE = 2000;
+
+type Write = (entries: Entry[], host: Host) => unknown;
+
+/** A `CustomHandler` whose answers are not taken on trust. */
+export interface UserCode {
+  find(host: Host): unknown;
+  remove: Write;
+  removesByValue?: boolean;
+  survey?(): unknown;
+  restore?: Write;
+  check?(): unknown;
+}
+
+export interface Terms extends Pick<Guards, 'deadline' | 'secrets'> {
+  domain: string | undefined;
+  /** What the user calls `find`. */
+  finder: string;
+}
+
+/** The user's code finds and removes. Which of its findings may go is decided here, where it cannot be forgotten. */
+export function customHandler(
+  code: UserCode,
+  { domain, deadline, secrets, finder }: Terms,
+): Handler<EntryChange> {
+  const mask = masker(secrets);
+
+  async function guarded<T>(what: string, work: () => Promise<T>): Promise<T> {
+    try {
+      return await withDeadline(work(), deadline, what);
+    } catch (error) {
+      const message = mask(describe(error).slice(0, LONGEST_MESSAGE));
+      if (error instanceof InputError)
+        throw new PermanentError(`${what} gave a malformed answer: ${message}`);
+      // By name, since the module may have no sexton to import, or another copy of it.
+      throw isMapping(error) && error.name === 'PermanentError'
+        ? new PermanentError(message)
+        : new Error(message);
+    }
+  }
+
+  const masked = <E extends Entry>(entry: E): E => ({
+    ...entry,
+    summary: mask(titleOf(entry)),
+    alive: entry.alive && mask(entry.alive),
+  });
+  const find = (host: Host): Promise<Entry[]> =>
+    guarded(finder, async () => readEntries(await code.find(structuredClone(host))).map(masked));
+
+  async function write(what: 'remove' | 'restore', changes: EntryChange[]): Promise<void> {
+    const [first] = changes;
+    const entries = changes.map(({ entry }) => entry);
+    if (first) await guarded(what, async () => code[what]?.(structuredClone(entries), first.host));
+  }
+
+  const restore: Restorer<EntryChange> = {
+    async plan(removals, { name }) {
+      const removed = entriesIn(removals);
+      const host = hostOf(name, removed.map(marksOf), domain);
+      return planRestore(removed, await find(host), host);
+    },
+    apply: (changes) => write('restore', changes),
+  };
+
+  async function* survey(): ReturnType<NonNullable<Handler['survey']>> {
+    for (const entry of await guarded('survey', async () => readSurvey(await code.survey?.()))) {
+      const { key, name: spelling, addresses } = entry;
+      yield { key, summary: mask(titleOf(entry)), spelling, addresses };
+    }
+  }
+
+  async function tryFinding(): Promise<string> {
+    if ((await find(hostOf(NOBODY, [], domain))).length === 0) return `${finder} finds nothing for ${NOBODY}`;
+    throw new Error(`${finder} finds entries for ${NOBODY}, which no machine is called`);
+  }
+
+  async function tryRemoving(): Promise<string> {
+    await guarded('check', async () => code.check?.());
+    return 'nothing is known to stop a removal';
+  }
+
+  return {
+    async plan({ name, duty, holders }) {
+      const skip = whyNotMeant(duty);
+      if (skip !== undefined || duty.kind === 'birth') return { changes: [], skip };
+      const host = hostOf(name, duty.machines.map(everMarked), domain);
+      const removesByValue = code.removesByValue === true;
+      return planRemoval(await find(host), { host, dead: duty.machines, holders, removesByValue });
+    },
+    apply: (changes) => write('remove', changes),
+    survey: code.survey && survey,
+    restore: code.restore && restore,
+    check: async () => [
+      await findingOf(tryFinding, `see that ${finder} gives what is under the host's name, or an empty list`),
+      ...(code.check ? [await findingOf(tryRemoving, "see that sexton's user can carry out a removal")] : []),
+    ],
+  };
+}
+
+async function findingOf(attempt: () => Promise<string>, fix: string): Promise<Finding> {
+  try {
+    return { level: 'ok', message: await attempt() };
+  } catch (error) {
+    return { level: 'error', message: messageOf(error), fix };
+  }
+}
+
+/** `fetch` says only "fetch failed", and keeps the reason in its cause. */
+export function describe(error: unknown): string {
+  const cause = error instanceof Error && error.cause instanceof Error ? `: ${messageOf(error.cause)}` : '';
+  return `${messageOf(error)}${cause}`;
+}

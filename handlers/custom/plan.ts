@@ -1,0 +1,78 @@
+import type { Entry, Host, Json } from '../../src/contracts/custom.js';
+import type { Change, Duty, Machine, Note, Plan } from '../../src/contracts/handler.js';
+import { allAddressesOf } from '../../src/model/ledger/machine.js';
+import { spellingsOf } from '../../src/model/names.js';
+import { judge, type Marks } from './ownership.js';
+
+export interface EntryChange extends Change {
+  entry: Entry;
+  host: Host;
+}
+
+export interface Case {
+  host: Host;
+  dead: Machine[];
+  holders: Machine[];
+  removesByValue: boolean;
+}
+
+export function hostOf(name: string, machines: Marks[], domain: string | undefined): Host {
+  return {
+    name,
+    spellings: spellingsOf(name, domain),
+    instanceIds: [...new Set(machines.flatMap(({ instanceIds }) => instanceIds))],
+    addresses: [...new Set(machines.flatMap(({ addresses }) => addresses))],
+  };
+}
+
+export function everMarked(machine: Machine): Marks {
+  return { instanceIds: machine.instanceIds, addresses: allAddressesOf(machine) };
+}
+
+export const titleOf = ({ key, summary }: Entry): string => summary ?? key;
+
+/** These drops reach a handler too, and say nothing against the machine, which may well be running. */
+export function whyNotMeant(duty: Duty): string | undefined {
+  if (duty.kind !== 'drop') return undefined;
+  if (duty.entry !== undefined) return "the stale entry is another handler's";
+  return duty.isRevocation ? 'this handler holds no keys' : undefined;
+}
+
+export function planRemoval(
+  entries: Entry[],
+  { host, dead, holders, removesByValue }: Case,
+): Plan<EntryChange> {
+  const changes: EntryChange[] = [];
+  const left: Note[] = [];
+  const leave = (entry: Entry, why: string): number =>
+    left.push({ key: entry.key, summary: `${titleOf(entry)}: ${why}` });
+
+  for (const entry of entries) {
+    const verdict = judge(entry, dead.map(everMarked), holders);
+    if ('stays' in verdict) leave(entry, verdict.stays);
+    else changes.push(removalOf(entry, host, verdict.tied));
+  }
+
+  // A removal by name would also take what stays, and what the holder registers between the reading and the removal.
+  if (!removesByValue && (holders.length > 0 || left.length > 0)) {
+    for (const { entry } of changes) leave(entry, 'the name is not its alone, and removesByValue is not set');
+    return { changes: [], left };
+  }
+  return { changes, left, alive: changes.find(({ entry }) => entry.alive)?.entry.alive };
+}
+
+function removalOf(entry: Entry, host: Host, tied: boolean): EntryChange {
+  const { key, addresses = [], instanceId } = entry;
+  const old = { ...entry } as Json;
+  return {
+    key,
+    summary: `remove ${titleOf(entry)}`,
+    destructive: true,
+    tied,
+    addresses,
+    instanceId,
+    old,
+    entry,
+    host,
+  };
+}
