@@ -25,6 +25,7 @@ import type { JournalEntry } from '../store/hosts.js';
 import type { Store } from '../store/store.js';
 import { type Additions, type AdditionsQuery, listAdditions } from './additions.js';
 import { type HandlerProfile, whyUnhandled } from './handlers.js';
+import { type HostMatches, type SearchQuery, searchHosts } from './search.js';
 
 export interface EventSummary {
   id: string;
@@ -129,6 +130,10 @@ export class Reports {
 
   additions(query: AdditionsQuery, domain: string | undefined): Promise<Additions> {
     return listAdditions(this.store.hosts, query, domain);
+  }
+
+  search(query: SearchQuery, domain: string | undefined): Promise<HostMatches> {
+    return searchHosts(this.store, query, domain);
   }
 
   lastSweep(): Promise<SweepOutcome | null> {

@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import { api } from './api.js';
 import type { Backend } from './backend.js';
+import { dashboard } from './dashboard.js';
 import { answerError, NotFoundError, sendJson } from './errors.js';
 import { hookIn, receiveHook } from './hooks.js';
 
@@ -31,7 +32,7 @@ export function createApp(backend: Backend | undefined, health: Health, log: Log
 
 function createRoutes(backend: Backend | undefined, health: Health, log: Logger): Express {
   const app = express().disable('x-powered-by');
-  if (backend) app.use('/api/v1', api(backend));
+  if (backend) app.use('/api/v1', api(backend)).use(dashboard());
 
   app.get('/healthz', (_request, response) => {
     const stalled = health.stalledHandlers();

@@ -1,13 +1,16 @@
 import { Router } from 'express';
 import { parseCursor } from '../engine/additions.js';
 import { InputError, quote } from '../model/errors.js';
+import { LONGEST_ID } from '../model/events.js';
 import { OPEN_STATUSES, type OpenStatus } from '../model/results.js';
+import { parseLine } from '../model/text.js';
 import { parseSince } from '../model/time.js';
 import { type Backend, hostIn, settled } from './backend.js';
 import { NotFoundError, sendJson } from './errors.js';
 import { allowOnly, parameter, waitOf } from './request.js';
 
 const HOSTS_A_PAGE = 1000;
+const MATCHES_SHOWN = 50;
 
 /** The routes that only read. */
 export function reportRoutes(backend: Backend): Router {
@@ -45,6 +48,13 @@ export function reportRoutes(backend: Backend): Router {
     const after = parameter(request, 'after', parseCursor) ?? { time: since, spelling: '' };
     const limit = parameter(request, 'limit', parseLimit) ?? HOSTS_A_PAGE;
     sendJson(response, 200, await reports.additions({ system, after, limit }, backend.domain));
+  });
+
+  router.get('/search', async (request, response) => {
+    allowOnly(request, ['q', 'limit']);
+    const text = parameter(request, 'q', (words) => parseLine(words, LONGEST_ID)) ?? '';
+    const limit = parameter(request, 'limit', parseLimit) ?? MATCHES_SHOWN;
+    sendJson(response, 200, await reports.search({ text, limit }, backend.domain));
   });
 
   router.get('/hosts/:name', async (request, response) => {

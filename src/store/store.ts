@@ -4,6 +4,7 @@ import type { Clock } from '../model/time.js';
 import { Archive } from './archive.js';
 import { Connection, UnfitStoreError } from './connection.js';
 import { Controls } from './controls.js';
+import { Directory } from './directory.js';
 import { Flights } from './flights.js';
 import { Hosts, type IntakeRules } from './hosts.js';
 import { admitRedis, type Tolerance } from './inspection.js';
@@ -22,6 +23,7 @@ export interface StoreOptions extends Tolerance, IntakeRules {
 /** Everything that sexton keeps. Each method throws `StoreUnavailableError` while Redis cannot be used. */
 export class Store {
   readonly hosts: Hosts;
+  readonly directory: Directory;
   readonly flights: Flights;
   readonly controls: Controls;
   readonly archive: Archive;
@@ -36,6 +38,7 @@ export class Store {
     now: Clock,
   ) {
     this.hosts = new Hosts(connection, now, rules);
+    this.directory = new Directory(connection, now);
     this.flights = new Flights(connection, now);
     this.controls = new Controls(connection);
     this.locks = new Locks(connection, now);
