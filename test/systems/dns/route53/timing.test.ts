@@ -1,0 +1,54 @@
+import { afterEach, beforeEach, expect, it, vi } from 'vitest';
+import { pause } from '../../../../src/async/waiting.js';
+import { Gathering } from '../../../../src/systems/dns/route53/gathering.js';
+import { Pace } from '../../../../src/systems/dns/route53/pace.js';
+import { surroundingsInMemory } from '../../../support/route53/world.js';
+
+// On a made-up clock, so that nothing here depends on how fast the machine is.
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+const { signal } = new AbortController();
+
+async function timesOfTurns(paces: Pace[], each: number) {
+  const start = Date.now();
+  const turns = paces.flatMap((pace) =>
+    Array.from({ length: each }, () => pace.turn(signal).then(() => Date.now() - start)),
+  );
+  await vi.runAllTimersAsync();
+  return (await Promise.all(turns)).sort((a, b) => a - b);
+}
+
+it('spaces out the requests of three workers as if they were one', async () => {
+  const shelf = surroundingsInMemory().shelf();
+  const workers = [1, 2, 3].map(() => new Pace(4, shelf, Date.now));
+
+  expect(await timesOfTurns(workers, 10)).toEqual(Array.from({ length: 30 }, (_, n) => n * 250));
+});
+
+it('keeps the pace without a shelf, and does not wait for a worker whose clock is an hour ahead', async () => {
+  const away = { change: () => Promise.reject(new Error('Redis is away')) };
+  expect(await timesOfTurns([new Pace(4, away, Date.now)], 3)).toEqual([0, 250, 500]);
+
+  const shelf = surroundingsInMemory().shelf();
+  await new Pace(4, shelf, () => Date.now() + 3_600_000).turn(signal);
+  expect(await timesOfTurns([new Pace(4, shelf, Date.now)], 2)).toEqual([0, 250]);
+});
+
+it.each([
+  [1, 1],
+  [20, 2],
+  [120, 8],
+])('gathers 1,000 deaths that trickle in over %i s into %i rounds at most', async (seconds, most) => {
+  const gathering = new Gathering(signal);
+  const rounds = new Set<Promise<void>>();
+  for (let n = 0; n < 1000; n++) {
+    void pause(n * seconds)
+      .then(() => gathering.reading(() => pause(250)))
+      .then(() => rounds.add(gathering.join()).add(gathering.join()));
+  }
+  await vi.runAllTimersAsync();
+
+  expect(rounds.size).toBeGreaterThan(0);
+  expect(rounds.size).toBeLessThanOrEqual(most);
+});
