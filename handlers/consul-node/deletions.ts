@@ -35,6 +35,7 @@ export function nodeDeletion(
     destructive: true,
     tied,
     addresses: addressesIn(presence),
+    echo: node.Node,
     old: {
       node: node.Node,
       id: node.ID,

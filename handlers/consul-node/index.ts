@@ -30,6 +30,9 @@ export const consulNode: HandlerType<typeof schema, Consul> = {
 
   create: ({ prune = false }, consul, { domain }) => ({
     async plan(host: HostView): Promise<Plan<Deletion>> {
+      // The watch saw the node leave. Whatever has the name by now has come since.
+      if (host.duty.kind === 'drop' && host.duty.reported)
+        return { changes: [], skip: 'a node that leaves the catalog is only noted' };
       const plans = await Promise.all(
         host.identities.map((identity) => planUnder(identity, host, consul, prune)),
       );

@@ -6,7 +6,6 @@ import { isExternal, signOfLife } from '../../src/systems/consul/presence.js';
 import { nodeKey } from '../consul-node/deletions.js';
 import { type Owner, ownerOf } from '../consul-node/ownership.js';
 import { type Board, isSettled } from './board.js';
-
 import { ended, isEmpty, isSameNode, type Pin, sizeOf, standingOf } from './pin.js';
 
 export interface PinChange extends Change {
@@ -17,6 +16,8 @@ export interface PinChange extends Change {
 /** Pins end with their machine, whether or not its node is still in the catalog. */
 export async function planEnding(host: HostView, board: Board): Promise<Plan<PinChange>> {
   const { name, duty, holders } = host;
+  if (duty.kind === 'drop' && duty.reported)
+    return { changes: [], skip: 'pins wait for a node that leaves the catalog, until their grace is over' };
   const pin = await board.shelf.get(name);
   if (!pin || (duty.kind === 'drop' && duty.entry !== undefined)) return { changes: [] };
   if (isEmpty(pin) && isSettled(await board.look(name, pin))) return { changes: [] };

@@ -5,6 +5,7 @@ import type { Guards } from '../../src/contracts/handler.js';
 import { messageOf } from '../../src/model/errors.js';
 import { SECOND } from '../../src/model/time.js';
 import { StoreUnavailableError } from '../../src/store/connection.js';
+import { differenceOf } from '../../src/systems/consul/node-list.js';
 import type { CatalogNode } from '../../src/systems/consul/objects.js';
 import type { Listing } from '../../src/systems/consul/watch.js';
 import { hostsAmiss } from './audit.js';
@@ -44,7 +45,9 @@ class Keeper {
   #version: string | undefined;
   #isPaused = false;
   #unread: Listing | undefined;
-  #nodes = new Map<string, CatalogNode>();
+  #listed: CatalogNode[] = [];
+  /** The same, by name in lower case. */
+  readonly #nodes = new Map<string, CatalogNode>();
   #receivedAt = 0;
   #news = new AbortController();
 
@@ -101,15 +104,16 @@ class Keeper {
 
   /** A listing has every node, and most of them are as they were. */
   #take(listing: Listing): void {
-    const before = this.#nodes;
-    this.#nodes = new Map(listing.nodes.map((node) => [node.Node.toLowerCase(), node]));
+    const { old, fresh } = differenceOf(this.#listed, listing.nodes);
+    for (const node of old) this.#nodes.delete(node.Node.toLowerCase());
+    for (const node of fresh) this.#nodes.set(node.Node.toLowerCase(), node);
+    this.#listed = listing.nodes;
     this.#receivedAt = listing.receivedAt;
     if (this.#unread === listing) this.#unread = undefined;
 
-    const hasChanged = (name: string): boolean =>
-      before.get(name)?.ModifyIndex !== this.#nodes.get(name)?.ModifyIndex;
+    const changed = new Set([...old, ...fresh].map(({ Node }) => Node.toLowerCase()));
     for (const charge of this.#charges.values()) {
-      if (hasChanged(charge.pin.node.Node.toLowerCase()) || hasChanged(charge.holderName))
+      if (changed.has(charge.pin.node.Node.toLowerCase()) || changed.has(charge.holderName))
         this.#restless.add(charge);
     }
   }

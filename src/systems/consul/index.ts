@@ -14,7 +14,7 @@ import { checkCluster } from './check.js';
 import { isMember, isPinHolder, listOf, type Member } from './objects.js';
 import type { Presence } from './presence.js';
 import { Rights } from './rights.js';
-import { announceNodes } from './sightings.js';
+import { announceNodes, Herald } from './sightings.js';
 import { type Operation, type Outcome, transactor } from './transactions.js';
 import { NodeWatch, type Subscriber } from './watch.js';
 import { consulWitness } from './witness.js';
@@ -90,10 +90,8 @@ export class Consul implements System {
 
   async watch(sink: Sink, signal: AbortSignal): Promise<void> {
     void this.#warnOfBlindness();
-    await Promise.all([
-      announceNodes(this.#watch, sink, this.#surroundings, signal),
-      this.#watch.run(signal),
-    ]);
+    const herald = new Herald(sink, this.rights, this.#surroundings);
+    await Promise.all([announceNodes(this.#watch, herald, signal), this.#watch.run(signal)]);
   }
 
   check(): Promise<Finding[]> {

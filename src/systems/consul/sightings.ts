@@ -5,25 +5,20 @@ import type { Sink } from '../../contracts/source.js';
 import { messageOf } from '../../model/errors.js';
 import type { Announcement } from '../../model/events.js';
 import { hostNameOf } from '../../model/names.js';
-import { SECOND } from '../../model/time.js';
+import { MINUTE, SECOND } from '../../model/time.js';
+import { differenceOf } from './node-list.js';
 import { addressesOf, type CatalogNode, isPinHolder } from './objects.js';
+import type { Rights } from './rights.js';
 import type { NodeWatch } from './watch.js';
 
 const LONGEST_BACKOFF = 10 * SECOND;
 
-/**
- * Teaches the ledger the ID and address of each node that is new or changed. It runs beside the watch, which so
- * never waits for Redis. The first listing is announced whole: the roster has no addresses to compare it with,
- * and equal sightings are one row.
- */
-export async function announceNodes(
-  watch: NodeWatch,
-  sink: Sink,
-  surroundings: Surroundings,
-  signal: AbortSignal,
-): Promise<void> {
-  let announced = new Map<string, CatalogNode>();
-  let latest: CatalogNode[] = [];
+/** The roster can differ for reasons that no listing shows, such as a deletion that Consul refused. */
+const COMPARE_WITH_ROSTER_EVERY = MINUTE;
+
+/** It runs beside the watch, which so never waits for Redis. */
+export async function announceNodes(watch: NodeWatch, herald: Herald, signal: AbortSignal): Promise<void> {
+  let latest: CatalogNode[] | undefined;
   let news = new AbortController();
   let failures = 0;
   const unsubscribe = watch.subscribe(({ nodes }) => {
@@ -35,29 +30,97 @@ export async function announceNodes(
     // What the other subscribers have to send goes first.
     await nextTurn();
     news = new AbortController();
-    const nodes = latest;
-    const changed = nodes.filter((node) => !isAsBefore(node, announced.get(node.Node)));
     try {
-      await sink.announce(changed.flatMap((node) => sightingOf(node, surroundings)));
-      announced = new Map(nodes.map((node) => [node.Node, node]));
+      if (latest) await herald.announce(latest);
       failures = 0;
       await pause(Number.POSITIVE_INFINITY, signal, news.signal);
     } catch (error) {
-      surroundings.log.warn({ cause: messageOf(error) }, "Consul's nodes could not be noted yet");
+      herald.surroundings.log.warn({ cause: messageOf(error) }, "Consul's nodes could not be noted yet");
       await pause(backoff(++failures, LONGEST_BACKOFF), signal);
     }
   }
   unsubscribe();
 }
 
-function isAsBefore(node: CatalogNode, before: CatalogNode | undefined): boolean {
-  if (before?.ID !== node.ID) return false;
-  return before.ModifyIndex === node.ModifyIndex || addressesOf(before).join() === addressesOf(node).join();
+/**
+ * Teaches the ledger the ID and address of each node that is new or changed, and which nodes have left. The first
+ * listing is announced whole: the roster has no addresses to compare it with, and equal sightings are one row.
+ */
+export class Herald {
+  #announced: CatalogNode[] = [];
+  #comparedAt = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    private readonly sink: Sink,
+    private readonly rights: Rights,
+    readonly surroundings: Surroundings,
+  ) {}
+
+  async announce(nodes: CatalogNode[]): Promise<void> {
+    const { old, fresh } = differenceOf(this.#announced, nodes);
+    const before = this.#machinesAmong(old);
+    const after = this.#machinesAmong(fresh);
+    await this.#tell(
+      [...after.values()].filter((node) => !isAsBefore(node, before.get(node.Node))),
+      [...before.keys()].filter((spelling) => !after.has(spelling)),
+    );
+    this.#announced = nodes;
+
+    const now = this.surroundings.now();
+    if (now - this.#comparedAt < COMPARE_WITH_ROSTER_EVERY) return;
+    await this.#compareWithRoster(nodes);
+    this.#comparedAt = now;
+  }
+
+  async #compareWithRoster(nodes: CatalogNode[]): Promise<void> {
+    const roster = await this.sink.roster(this.surroundings.name);
+    const listed = new Set(nodes.flatMap((node) => (isPinHolder(node) ? [] : node.Node)));
+    await this.#tell(
+      [...this.#machinesAmong(nodes.filter(({ Node }) => !roster.has(Node))).values()],
+      [...roster.keys()].filter((spelling) => !listed.has(spelling)),
+    );
+  }
+
+  /** By spelling. */
+  #machinesAmong(nodes: CatalogNode[]): Map<string, CatalogNode> {
+    const machines = nodes.filter((node) => !isPinHolder(node) && this.#hostOf(node.Node) !== undefined);
+    return new Map(machines.map((node) => [node.Node, node]));
+  }
+
+  #hostOf(spelling: string): string | undefined {
+    return spelling === spelling.trim() ? hostNameOf(spelling, this.surroundings.domain) : undefined;
+  }
+
+  async #tell(seen: CatalogNode[], missing: string[]): Promise<void> {
+    await this.sink.announce(seen.map((node) => this.#sightingOf(node)));
+    // A node that the token may no longer read is missing from the list too.
+    const isGone = await Promise.all(
+      missing.map((name) => this.rights.has({ resource: 'node', access: 'read', name })),
+    );
+    const gone = missing.filter((_, place) => isGone[place]);
+    await this.sink.announce(gone.flatMap((spelling) => this.#departureOf(spelling)));
+  }
+
+  #sightingOf(node: CatalogNode): Announcement {
+    return {
+      type: 'node.seen',
+      name: this.#hostOf(node.Node),
+      system: this.surroundings.name,
+      addresses: addressesOf(node),
+      report: { spelling: node.Node, mark: node.ID || undefined, complete: true },
+    };
+  }
+
+  /** A drop, which takes it off the roster and retires nobody. */
+  #departureOf(spelling: string): Announcement[] {
+    const name = this.#hostOf(spelling);
+    if (name === undefined) return [];
+    return [
+      { type: 'node.deleted', name, system: this.surroundings.name, addresses: [], report: { spelling } },
+    ];
+  }
 }
 
-function sightingOf(node: CatalogNode, { name: system, domain }: Surroundings): Announcement[] {
-  const name = hostNameOf(node.Node, domain);
-  if (name === undefined || node.Node !== node.Node.trim() || isPinHolder(node)) return [];
-  const report = { spelling: node.Node, mark: node.ID || undefined, complete: true } as const;
-  return [{ type: 'node.seen', name, system, addresses: addressesOf(node), report }];
+function isAsBefore(node: CatalogNode, before: CatalogNode | undefined): boolean {
+  return before?.ID === node.ID && addressesOf(before).join() === addressesOf(node).join();
 }

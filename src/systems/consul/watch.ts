@@ -5,7 +5,7 @@ import { PermanentError } from '../../contracts/faults.js';
 import { messageOf } from '../../model/errors.js';
 import { MINUTE, SECOND } from '../../model/time.js';
 import type { Call, ConsulApi } from './api.js';
-import { nodesIn } from './catalog.js';
+import { NodeListReader } from './node-list.js';
 import type { CatalogNode } from './objects.js';
 
 /** Also how long a connection that died in silence goes unnoticed. Consul adds up to a sixteenth. */
@@ -31,6 +31,7 @@ export type Subscriber = (listing: Listing) => void;
 /** One blocking query on all nodes. Only the process that runs it has listings to hand out. */
 export class NodeWatch {
   readonly #subscribers = new Set<Subscriber>();
+  readonly #reader = new NodeListReader();
 
   constructor(
     private readonly api: ConsulApi,
@@ -71,7 +72,7 @@ export class NodeWatch {
     const call: Call = { method: 'GET', path, wait: WAIT + WAIT / 16, signal };
     const reply = await this.api.send(call);
     const receivedAt = performance.now();
-    const nodes = nodesIn(call, reply);
+    const nodes = this.#reader.read(call, reply);
     const next = Number(reply.headers['x-consul-index']);
     if (!Number.isSafeInteger(next)) throw new Error('the list of nodes came without an X-Consul-Index');
 
