@@ -146,6 +146,12 @@ export class ConsulLab {
     return agent;
   }
 
+  /** Kills every client agent, so that those of one test cost the next nothing. */
+  async dismissAgents(): Promise<void> {
+    const [, ...agents] = this.#children;
+    await Promise.all(agents.map((child) => this.#end(child, 'SIGKILL')));
+  }
+
   async close(): Promise<void> {
     process.off('exit', this.#killAll);
     await Promise.all([...this.#children].map((child) => this.#end(child, 'SIGKILL')));

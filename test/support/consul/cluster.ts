@@ -1,17 +1,12 @@
 import { pino } from 'pino';
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { ConsulLab } from '../../../scripts/lab/consul.js';
 import { Consul } from '../../../src/systems/consul/index.js';
 import { DOMAIN } from '../config.js';
 import { startSexton } from '../sexton.js';
 
-/** One real cluster for all the tests of a file, which must so use distinct names. */
-export function sharedCluster() {
-  const lab = new ConsulLab();
-  beforeAll(() => lab.start({}));
-  afterAll(() => lab.close());
-  return lab;
-}
+/** The one real cluster, which consul.test.ts starts. Its tests must so use distinct names. */
+export const lab = new ConsulLab();
 
 export function clientOf(settings: { url: string; token?: string }, logs: string[] = []) {
   const log = pino({}, { write: (line) => logs.push(line) });
@@ -19,13 +14,14 @@ export function clientOf(settings: { url: string; token?: string }, logs: string
     name: 'consul',
     domain: DOMAIN,
     log,
+    now: Date.now,
     exclusively: (_, work) => work(),
   });
   onTestFinished(() => consul.close());
   return consul;
 }
 
-export function consulSettings(lab: ConsulLab, { system = {}, node = {}, systems = {}, ...rest } = {}) {
+export function consulSettings({ system = {}, node = {}, systems = {}, ...rest } = {}) {
   return {
     systems: { consul: { ...lab.settings, ...system }, ...systems },
     handlers: { node: { type: 'consul-node', system: 'consul', ...node } },
@@ -34,8 +30,8 @@ export function consulSettings(lab: ConsulLab, { system = {}, node = {}, systems
 }
 
 /** The whole service with `consul-node`, once its watch has taught it the cluster. */
-export async function startOnConsul(lab: ConsulLab, settings = {}) {
-  const sexton = await startSexton(consulSettings(lab, settings));
+export async function startOnConsul(settings = {}) {
+  const sexton = await startSexton(consulSettings(settings));
   const seen = async () => (await sexton.admin('GET', '/hosts?system=consul')).hosts;
   await expect.poll(seen).toContainEqual(expect.objectContaining({ spelling: lab.serverName }));
   return { ...sexton, seen };

@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import type { apiAt } from '../api.js';
 import { DOMAIN } from '../config.js';
 import { startSexton } from '../sexton.js';
-import { sharedCluster } from './cluster.js';
+import { lab } from './cluster.js';
 
 export const BUSY = { 'node-status': 'busy' };
 
@@ -26,70 +26,62 @@ export function pinsAt({ request }: ReturnType<typeof apiAt>, url: () => string)
   };
 }
 
-/** One real cluster for all tests of a file. Each test has its own hosts and its own sexton. */
-export function pinsWorld() {
-  const lab = sharedCluster();
-  let hosts = 0;
+export const settings = ({
+  pins = {},
+  consul = {},
+  handlers = {},
+  ...rest
+}: Record<string, object | boolean> = {}) => ({
+  systems: { consul: { ...lab.settings, ...(consul as object) } },
+  handlers: {
+    pins: { type: 'consul-pins', system: 'consul', servicePoll: '100ms', ...(pins as object) },
+    ...(handlers as object),
+  },
+  ...rest,
+});
 
-  const settings = ({
-    pins = {},
-    consul = {},
-    handlers = {},
-    ...rest
-  }: Record<string, object | boolean> = {}) => ({
-    systems: { consul: { ...lab.settings, ...(consul as object) } },
-    handlers: {
-      pins: { type: 'consul-pins', system: 'consul', servicePoll: '100ms', ...(pins as object) },
-      ...(handlers as object),
-    },
-    ...rest,
-  });
+let hosts = 0;
 
-  /** A node with an ID and no agent. Registering it again is what an agent's sync does. */
-  async function addNode(fields: object = {}) {
-    const name = `host${++hosts}.${DOMAIN}`;
-    const node = {
-      Node: name,
-      ID: randomUUID(),
-      Address: `192.0.2.${hosts}`,
-      NodeMeta: { rack: 'r1' },
-      ...fields,
-    };
-    const wipe = (changes: object = {}) => lab.register({ ...node, ...changes });
-    await wipe();
-    return {
-      name: node.Node,
-      id: node.ID,
-      address: node.Address,
-      holder: `${node.Node}.pinned`,
-      wipe,
-      meta: async () => (await lab.node(node.Node))?.Meta,
-    };
-  }
-
+/** A node with an ID and no agent. Registering it again is what an agent's sync does. */
+export async function addNode(fields: object = {}) {
+  const name = `host${++hosts}.${DOMAIN}`;
+  const node = {
+    Node: name,
+    ID: randomUUID(),
+    Address: `192.0.2.${hosts}`,
+    NodeMeta: { rack: 'r1' },
+    ...fields,
+  };
+  const wipe = (changes: object = {}) => lab.register({ ...node, ...changes });
+  await wipe();
   return {
-    lab,
-    settings,
-    addNode,
-    async start(changes: Record<string, object | boolean> = {}) {
-      const sexton = await startSexton(settings(changes));
-      const routes = pinsAt(sexton, sexton.url);
-      return {
-        ...sexton,
-        ...routes,
-        /** Once a later wipe of another node is mended, the watcher has seen, and acted on, all that came before. */
-        async untilWatched() {
-          const probe = await addNode();
-          await routes.pin(probe.name);
-          await probe.wipe();
-          await expect.poll(probe.meta).toMatchObject(BUSY);
-        },
-      };
-    },
-    /** The nodes that Consul gives for a service, as its users ask. */
-    async find(service: string, query = 'node-meta=node-status:busy') {
-      const found = await lab.api<{ Node: string }[]>('GET', `/v1/catalog/service/${service}?${query}`);
-      return found.map(({ Node }) => Node);
+    name: node.Node,
+    id: node.ID,
+    address: node.Address,
+    holder: `${node.Node}.pinned`,
+    wipe,
+    meta: async () => (await lab.node(node.Node))?.Meta,
+  };
+}
+
+export async function start(changes: Record<string, object | boolean> = {}) {
+  const sexton = await startSexton(settings(changes));
+  const routes = pinsAt(sexton, sexton.url);
+  return {
+    ...sexton,
+    ...routes,
+    /** Once a later wipe of another node is mended, the watcher has seen, and acted on, all that came before. */
+    async untilWatched() {
+      const probe = await addNode();
+      await routes.pin(probe.name);
+      await probe.wipe();
+      await expect.poll(probe.meta).toMatchObject(BUSY);
     },
   };
+}
+
+/** The nodes that Consul gives for a service, as its users ask. */
+export async function find(service: string, query = 'node-meta=node-status:busy') {
+  const found = await lab.api<{ Node: string }[]>('GET', `/v1/catalog/service/${service}?${query}`);
+  return found.map(({ Node }) => Node);
 }

@@ -2,17 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { SEXTON_RULES } from '../../scripts/lab/consul.js';
-import { checkUp } from '../../src/checkup.js';
-import { loadConfig } from '../../src/config/load.js';
-import { catalog } from '../../src/service.js';
-import { scratchFolder, writeConfig } from '../support/config.js';
-import { consulSettings, sharedCluster, startOnConsul } from '../support/consul/cluster.js';
-import { startSexton } from '../support/sexton.js';
-import { linesOf } from '../support/sweeps.js';
-import { at, created, destroyed } from '../support/world.js';
-
-const lab = sharedCluster();
+import { SEXTON_RULES } from '../../../scripts/lab/consul.js';
+import { checkUp } from '../../../src/checkup.js';
+import { loadConfig } from '../../../src/config/load.js';
+import { catalog } from '../../../src/service.js';
+import { scratchFolder, writeConfig } from '../../support/config.js';
+import { consulSettings, lab, startOnConsul } from '../../support/consul/cluster.js';
+import { startSexton } from '../../support/sexton.js';
+import { linesOf } from '../../support/sweeps.js';
+import { at, created, destroyed } from '../../support/world.js';
 
 const machine = (name: string, n: number) => ({ name, instanceId: `i-${n}`, addresses: [`192.0.2.${n}`] });
 const register = ({ name, addresses }, more = {}) =>
@@ -55,7 +53,7 @@ describe('an external node', () => {
       ],
     });
     const before = await entryOf('db');
-    const sexton = await startOnConsul(lab);
+    const sexton = await startOnConsul();
     expect(await sexton.seen()).toContainEqual(
       expect.objectContaining({ spelling: 'db', addresses: db.addresses }),
     );
@@ -74,7 +72,7 @@ describe('an external node', () => {
 
   it('is not restored over a successor', async () => {
     await register(machine('mq', 2));
-    const sexton = await startOnConsul(lab);
+    const sexton = await startOnConsul();
     await sexton.settle(destroyed(machine('mq', 2)));
     await register(machine('mq.example.test', 3));
 
@@ -90,7 +88,7 @@ describe('an external node', () => {
       register(machine('old', 6)),
       register(machine('same', 8)),
     ]);
-    const sexton = await startOnConsul(lab);
+    const sexton = await startOnConsul();
     const heir = { ...machine('same', 8), instanceId: 'i-9' };
     await sexton.post([machine('new', 5), machine('old', 7), heir].map((born) => created(born, at(10))));
 
@@ -107,7 +105,7 @@ describe('an external node', () => {
 
   it("is not one if an agent wrote it, though the agent's member and serfHealth are missing", async () => {
     await register(machine('early', 10), { NodeMeta: { 'consul-network-segment': '' } });
-    const sexton = await startOnConsul(lab);
+    const sexton = await startOnConsul();
 
     const [{ id }] = await sexton.post(destroyed(machine('early', 10)));
 
@@ -121,7 +119,7 @@ describe('a sweep', () => {
     const [ghost, ...living] = [11, 12, 13].map((n) => machine(`web${n}`, n));
     await Promise.all([ghost, ...living].map((each) => register(each)));
     await register(machine('web12-pins', 12), { NodeMeta: { 'sexton-pinned-for': 'web12.example.test' } });
-    const sexton = await startOnConsul(lab, sweeping('web*', living));
+    const sexton = await startOnConsul(sweeping('web*', living));
 
     const plan = await sexton.admin('POST', '/sweeps');
     expect(linesOf(plan)).toEqual(['remove web11.example.test node']);
@@ -150,7 +148,7 @@ describe('a token', () => {
   ])('that sees %s is found at the start and by check, and nothing passes for clean', async (_, rules) => {
     await register(machine('hidden', 20));
     const system = { token: await lab.tokenWith(rules) };
-    const settings = consulSettings(lab, { system, ...sweeping('hid*', [machine('hidden2', 21)]) });
+    const settings = consulSettings({ system, ...sweeping('hid*', [machine('hidden2', 21)]) });
     const sexton = await startSexton(settings);
 
     await expect.poll(() => sexton.logs.join()).toContain('some of Consul is hidden from sexton');
@@ -165,7 +163,7 @@ describe('a token', () => {
   it('that is denied one name fails the work for that name', async () => {
     await register(machine('secret', 22));
     const token = await lab.tokenWith(`${SEXTON_RULES}\nnode "secret" { policy = "deny" }`);
-    const sexton = await startOnConsul(lab, { system: { token } });
+    const sexton = await startOnConsul({ system: { token } });
 
     expect((await sexton.settle(destroyed({ name: 'secret' }))).status).toBe('failed');
   });
@@ -174,13 +172,13 @@ describe('a token', () => {
     const node = { prune: true };
     const system = { token: await lab.tokenWith('node_prefix "" { policy = "read" }') };
 
-    expect(await problems(consulSettings(lab, { node }))).toEqual([]);
-    expect(await problems(consulSettings(lab, { node, system }))).toEqual(
+    expect(await problems(consulSettings({ node }))).toEqual([]);
+    expect(await problems(consulSettings({ node, system }))).toEqual(
       ['write every node', 'read every service', 'write every service', 'force a member'].map((right) =>
         expect.stringContaining(right),
       ),
     );
-    expect(await problems(consulSettings(lab, { system: { token: randomUUID() } }))).toEqual([
+    expect(await problems(consulSettings({ system: { token: randomUUID() } }))).toEqual([
       `${lab.url} does not know the token`,
     ]);
   });

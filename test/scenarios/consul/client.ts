@@ -1,14 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { clientOf, sharedCluster } from '../../support/consul/cluster.js';
-
-const lab = sharedCluster();
+import { clientOf, lab } from '../../support/consul/cluster.js';
 
 const creation = (Node: string, more = {}) => [
   { Node: { Verb: 'cas', Node: { Node, Address: '192.0.2.1', ModifyIndex: 0, ...more } } },
 ];
 
-describe('the client', () => {
+describe('a call', () => {
   it('shares requests among 300 writes, and among 300 reads', async () => {
     const consul = clientOf(lab.settings);
     const send = vi.spyOn(consul.api, 'send');
@@ -71,7 +69,7 @@ describe('the client', () => {
   });
 });
 
-describe('the watch', () => {
+describe('its watch', () => {
   it('hands out each listing though the ledger is away, and then announces what is new or changed', async () => {
     const consul = clientOf(lab.settings);
     const stopping = new AbortController();
@@ -86,7 +84,8 @@ describe('the watch', () => {
       if (isLedgerAway) throw new Error('Redis is away');
       announced.push(...sightings.filter(({ name }) => name.startsWith('seen')));
     }
-    const watching = consul.watch({ announce, roster: async () => new Map() }, stopping.signal);
+    const roster = async () => new Map(announced.map(({ report }) => [report.spelling, report]));
+    const watching = consul.watch({ announce, roster }, stopping.signal);
     const node = { Node: 'Seen', ID: randomUUID(), Address: '192.0.2.1' };
 
     await lab.register(node);

@@ -1,71 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
-import { MINUTE } from '../../src/model/time.js';
-import { scratchFolder, writeConfig } from '../support/config.js';
-import { BUSY, pinsAt, pinsWorld } from '../support/consul/pins.js';
-import { redisServer, serve } from '../support/processes.js';
-import { at, created, destroyed } from '../support/world.js';
+import { MINUTE } from '../../../src/model/time.js';
+import { lab } from '../../support/consul/cluster.js';
+import { addNode, BUSY, find, start } from '../../support/consul/pins.js';
+import { at, created, destroyed } from '../../support/world.js';
 
-const { lab, settings, start, addNode, find } = pinsWorld();
-
-const WIPES = 'sexton_pin_wipes_total{handler="pins"}';
 const OWN = { rack: 'r1' };
 const PINNED = { ...OWN, ...BUSY };
-
-describe('with a real agent', () => {
-  it('finds a pinned node again after a wipe and after a restart, and never brings it back (scenario 28)', async () => {
-    const agent = await lab.startAgent('web1', { meta: OWN, services: [{ name: 'web', port: 80 }] });
-    const sexton = await start();
-    expect(await sexton.pin('web1')).toEqual({
-      name: 'web1.example.test',
-      status: 'done',
-      reason: null,
-      node: { name: 'web1', id: agent.id },
-      meta: BUSY,
-      services: {},
-    });
-    expect(await find('web')).toEqual(['web1']);
-    await sexton.untilWatched();
-    const wipes = await sexton.metric(WIPES);
-
-    await agent.restart();
-    await expect.poll(() => sexton.metric(WIPES)).toBeGreaterThan(wipes);
-    await expect.poll(() => find('web')).toEqual(['web1']);
-    expect(await lab.node('web1')).toMatchObject({ ID: agent.id, Address: agent.address, Meta: PINNED });
-    await expect
-      .poll(() => sexton.metric('sexton_pin_repair_seconds_count{handler="pins"}'))
-      .toBeGreaterThan(0);
-
-    await sexton.restart({ handlers: {} });
-    await agent.restart();
-    await expect.poll(() => find('web')).toEqual([]);
-    await sexton.restart();
-    await expect.poll(() => find('web')).toEqual(['web1']);
-
-    await agent.kill();
-    await agent.untilFailed();
-    await lab.deregister('web1');
-    await sexton.untilWatched();
-    expect(await lab.node('web1')).toBeUndefined();
-    expect(await sexton.pins('web1')).toMatchObject({ status: 'pending' });
-  });
-
-  it('keeps the pins of a machine that is said to be dead while its agent lives, and no longer', async () => {
-    const agent = await lab.startAgent('web2');
-    const sexton = await start({ handlers: { node: { type: 'consul-node', system: 'consul' } } });
-    await sexton.pin('web2');
-    await sexton.pinServices('web2', { cache: { port: 6379 } });
-
-    const [{ id }] = await sexton.post(destroyed({ name: 'web2' }));
-    await expect.poll(async () => (await sexton.result(id, 'pins')).reason).toContain('its member is alive');
-    expect(await find('cache')).toEqual(['web2.example.test.pinned']);
-
-    await agent.kill();
-    expect(await sexton.event(id, '?wait=30s')).toMatchObject({ status: 'done' });
-    expect([await lab.node('web2'), await find('cache', '')]).toEqual([undefined, []]);
-    expect(await sexton.pins('web2')).toMatchObject({ node: null, meta: {}, services: {} });
-  });
-});
 
 describe('a pin', () => {
   it('does not pass to a successor, nor return to its own node afterwards', async () => {
@@ -183,30 +124,4 @@ it('mends more nodes at once than one transaction takes', async () => {
   await sexton.admin('POST', '/resume');
   await expect.poll(() => find('farm')).toHaveLength(99);
   expect(await sexton.metric('sexton_pins{handler="pins",kind="meta"}')).toBe(100);
-});
-
-it('keeps in one process what another pins and unpins, and hands over to a second worker', async () => {
-  const [redis, node] = await Promise.all([redisServer(), addNode()]);
-  await redis.start();
-  const config = writeConfig(scratchFolder(), { ...settings(), redis: redis.url, log: { format: 'json' } });
-  const [intake, worker] = await Promise.all(
-    ['intake', 'worker'].map((role) => serve(config, '--role', role)),
-  );
-  const [front, back] = [intake, worker].map((process) => pinsAt(process, () => process.url));
-  await front.pin(node.name, { kept: 'yes' });
-  const KEPT = { ...OWN, kept: 'yes' };
-
-  for (let round = 0; round < 10; round++) {
-    await front.pin(node.name);
-    await Promise.all([node.wipe(), front.unpin(node.name, 'node-status')]);
-    await expect.poll(node.meta).toEqual(KEPT);
-  }
-  // What a watcher would write that had read the pin before it was unpinned.
-  await node.wipe({ NodeMeta: { ...KEPT, ...BUSY } });
-  await expect.poll(node.meta).toEqual(KEPT);
-  const series = 'sexton_pins{handler="pins",kind="meta"}';
-  expect([await front.metric(series), await back.metric(series)]).toEqual([0, 1]);
-
-  await Promise.all([serve(config, '--role', 'worker'), worker.end('SIGTERM').then(() => node.wipe())]);
-  await expect.poll(node.meta).toEqual(KEPT);
 });

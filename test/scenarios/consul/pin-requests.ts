@@ -1,14 +1,13 @@
 import { describe, expect, it } from 'vitest';
-import { freePort } from '../../scripts/lab/ports.js';
-import { checkUp } from '../../src/checkup.js';
-import { loadConfig } from '../../src/config/load.js';
-import { MINUTE } from '../../src/model/time.js';
-import { catalog } from '../../src/parts.js';
-import { commandsAt, complained, printed } from '../support/commands.js';
-import { scratchFolder, writeConfig } from '../support/config.js';
-import { BUSY, pinsWorld } from '../support/consul/pins.js';
-
-const { lab, settings, start, addNode, find } = pinsWorld();
+import { freePort } from '../../../scripts/lab/ports.js';
+import { checkUp } from '../../../src/checkup.js';
+import { loadConfig } from '../../../src/config/load.js';
+import { MINUTE } from '../../../src/model/time.js';
+import { catalog } from '../../../src/parts.js';
+import { commandsAt, complained, printed } from '../../support/commands.js';
+import { scratchFolder, writeConfig } from '../../support/config.js';
+import { lab } from '../../support/consul/cluster.js';
+import { addNode, BUSY, find, settings, start } from '../../support/consul/pins.js';
 
 const OWN = { rack: 'r1' };
 const PINNED = { ...OWN, ...BUSY };

@@ -1,31 +1,96 @@
-import { beforeAll, describe, expect, it } from 'vitest';
-import { carryOut, memberDeletion, nodeDeletion } from '../../handlers/consul-node/deletions.js';
-import type { ConsulAgent } from '../../scripts/lab/consul.js';
-import { MINUTE } from '../../src/model/time.js';
-import { OPS_TOKEN } from '../support/config.js';
-import { clientOf, sharedCluster, startOnConsul } from '../support/consul/cluster.js';
-import { created, destroyed } from '../support/world.js';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { carryOut, memberDeletion, nodeDeletion } from '../../../handlers/consul-node/deletions.js';
+import type { ConsulAgent } from '../../../scripts/lab/consul.js';
+import { MINUTE } from '../../../src/model/time.js';
+import { OPS_TOKEN } from '../../support/config.js';
+import { clientOf, lab, startOnConsul } from '../../support/consul/cluster.js';
+import { BUSY, find, start } from '../../support/consul/pins.js';
+import { created, destroyed } from '../../support/world.js';
 
 const FAILED = 4;
-const lab = sharedCluster();
+const WIPES = 'sexton_pin_wipes_total{handler="pins"}';
+const OWN = { rack: 'r1' };
 const agents: Record<string, ConsulAgent> = {};
 
 beforeAll(async () => {
   const names = ['Dead', 'pruned', 'leaver', 'living', 'rebuilt', 'cloned', 'paused', 'witnessed'];
-  const started = await Promise.all(
-    names.map((name) => lab.startAgent(name, { services: [{ name: 'web' }] })),
-  );
+  const started = await Promise.all([
+    ...names.map((name) => lab.startAgent(name, { services: [{ name: 'web' }] })),
+    lab.startAgent('app1', { meta: OWN, services: [{ name: 'app', port: 80 }] }),
+    lab.startAgent('app2'),
+  ]);
   for (const agent of started) agents[agent.name] = agent;
 });
+
+afterAll(() => lab.dismissAgents());
 
 const reasonOf =
   (sexton, id: string, handler = 'node') =>
   async () =>
     (await sexton.result(id, handler)).reason;
 
+describe('pins on a real agent', () => {
+  it('finds a pinned node again after a wipe and after a restart, and never brings it back (scenario 28)', async () => {
+    const agent = agents.app1;
+    const sexton = await start();
+    expect(await sexton.pin('app1')).toEqual({
+      name: 'app1.example.test',
+      status: 'done',
+      reason: null,
+      node: { name: 'app1', id: agent.id },
+      meta: BUSY,
+      services: {},
+    });
+    expect(await find('app')).toEqual(['app1']);
+    await sexton.untilWatched();
+    const wipes = await sexton.metric(WIPES);
+
+    await agent.restart();
+    await expect.poll(() => sexton.metric(WIPES)).toBeGreaterThan(wipes);
+    await expect.poll(() => find('app')).toEqual(['app1']);
+    expect(await lab.node('app1')).toMatchObject({
+      ID: agent.id,
+      Address: agent.address,
+      Meta: { ...OWN, ...BUSY },
+    });
+    await expect
+      .poll(() => sexton.metric('sexton_pin_repair_seconds_count{handler="pins"}'))
+      .toBeGreaterThan(0);
+
+    await sexton.restart({ handlers: {} });
+    await agent.restart();
+    await expect.poll(() => find('app')).toEqual([]);
+    await sexton.restart();
+    await expect.poll(() => find('app')).toEqual(['app1']);
+
+    await agent.kill();
+    await agent.untilFailed();
+    await lab.deregister('app1');
+    await sexton.untilWatched();
+    expect(await lab.node('app1')).toBeUndefined();
+    expect(await sexton.pins('app1')).toMatchObject({ status: 'pending' });
+  });
+
+  it('keeps the pins of a machine that is said to be dead while its agent lives, and no longer', async () => {
+    const agent = agents.app2;
+    const sexton = await start({ handlers: { node: { type: 'consul-node', system: 'consul' } } });
+    await sexton.pin('app2');
+    await sexton.pinServices('app2', { cache: { port: 6379 } });
+
+    const [{ id }] = await sexton.post(destroyed({ name: 'app2' }));
+    await expect.poll(async () => (await sexton.result(id, 'pins')).reason).toContain('its member is alive');
+    expect(await find('cache')).toEqual(['app2.example.test.pinned']);
+
+    await agent.kill();
+    expect(await sexton.event(id, '?wait=30s')).toMatchObject({ status: 'done' });
+    expect([await lab.node('app2'), await find('cache', '')]).toEqual([undefined, []]);
+    expect(await sexton.pins('app2')).toMatchObject({ node: null, meta: {}, services: {} });
+  });
+});
+
 describe('a dead agent', () => {
   it('loses its node and services once its member has failed, and not before', async () => {
-    const sexton = await startOnConsul(lab);
+    const sexton = await startOnConsul();
     const [{ id }] = await sexton.post(destroyed({ name: 'dead', instanceId: 'a' }));
     await expect.poll(reasonOf(sexton, id)).toContain('its member is alive');
 
@@ -46,7 +111,7 @@ describe('a dead agent', () => {
   });
 
   it('is pruned too if that is configured, whether it failed or left', async () => {
-    const sexton = await startOnConsul(lab, { node: { prune: true } });
+    const sexton = await startOnConsul({ node: { prune: true } });
     await Promise.all([agents.pruned.kill(), agents.leaver.leave()]);
 
     for (const name of ['pruned', 'leaver']) {
@@ -75,7 +140,7 @@ describe('a dead agent', () => {
 
 describe('a living agent', () => {
   it('is held after the patience, and stays even when an operator releases or names it', async () => {
-    const sexton = await startOnConsul(lab, { node: { prune: true } });
+    const sexton = await startOnConsul({ node: { prune: true } });
     const drop = await sexton.admin('DELETE', '/hosts/living?handler=node&wait=30s');
     expect(drop.events).toMatchObject([{ status: 'skipped' }]);
 
@@ -91,7 +156,7 @@ describe('a living agent', () => {
   });
 
   it('is never removed if it is a server', async () => {
-    const sexton = await startOnConsul(lab, { node: { prune: true } });
+    const sexton = await startOnConsul({ node: { prune: true } });
 
     const { results } = await sexton.settle(destroyed({ name: lab.serverName }));
 
@@ -99,7 +164,7 @@ describe('a living agent', () => {
   });
 
   it("stays when it looks critical but is the replacement, and its predecessor's death comes late", async () => {
-    const sexton = await startOnConsul(lab, { node: { prune: true } });
+    const sexton = await startOnConsul({ node: { prune: true } });
     const [a, b] = [
       { name: 'rebuilt', instanceId: 'a' },
       { name: 'rebuilt', instanceId: 'b' },
@@ -121,7 +186,7 @@ describe('a living agent', () => {
     expect(await lab.services('rebuilt')).toHaveLength(1);
 
     // A sexton that never saw the old ID must tell by the member, and so must any where the ID was kept.
-    const latecomer = await startOnConsul(lab, { node: { prune: true } });
+    const latecomer = await startOnConsul({ node: { prune: true } });
     for (const name of ['rebuilt', 'cloned']) {
       const [{ id }] = await latecomer.post(destroyed({ name }));
       await expect.poll(reasonOf(latecomer, id)).toContain('it has just replaced the member');
@@ -133,7 +198,7 @@ describe('a living agent', () => {
 describe('Consul as a witness', () => {
   it('confirms a death only when the member has failed, and knows nothing of a stranger', async () => {
     const sources = { ops: { type: 'generic', token: OPS_TOKEN, confirmWith: ['consul'] } };
-    const sexton = await startOnConsul(lab, { sources });
+    const sexton = await startOnConsul({ sources });
     const [death, strangers] = await sexton.post([
       destroyed({ name: 'witnessed' }),
       destroyed({ name: 'nobody' }),

@@ -1,0 +1,15 @@
+import { afterAll, beforeAll, describe } from 'vitest';
+import { lab } from '../support/consul/cluster.js';
+
+// One file, so that all of these share one real cluster. To run a part: vitest run consul.test -t 'the watch'
+
+beforeAll(() => lab.start({}));
+afterAll(() => lab.close());
+
+// Each sexton starts by learning every node, so the parts that leave hundreds behind come last.
+describe('agents', () => import('./consul/agents.js'));
+describe('external nodes and tokens', () => import('./consul/catalog.js'));
+describe('the watch', () => import('./consul/watch.js'));
+describe('requests for pins', () => import('./consul/pin-requests.js'));
+describe('the life of pins', () => import('./consul/pin-lives.js'));
+describe('the client', () => import('./consul/client.js'));
