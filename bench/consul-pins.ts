@@ -1,5 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { finished } from 'node:stream/promises';
+import { request } from 'undici';
 import { type ConsulLab, startConsul } from '../scripts/lab/consul.js';
 import { slots } from '../src/async/slots.js';
 import { pause } from '../src/async/waiting.js';
@@ -15,11 +18,11 @@ import type { Figure, Measurement } from './contest.js';
 
 const FEW = 200;
 const MANY = 5000;
+const BUSY = { 'node-status': 'busy' };
 const WIPES = 200;
 const BETWEEN_WIPES = 150;
 /** Longer than the watch's wait, so that it takes in one whole listing. */
 const IDLE_SECONDS = 65;
-const FLOOR_SECONDS = 20;
 /** The connections that did the writing close by themselves before this. */
 const KEEP_ALIVE = 6 * SECOND;
 
@@ -35,77 +38,105 @@ const NODES = Array.from({ length: MANY }, (_, n) => {
   };
 });
 
+type Registration = (typeof NODES)[number];
+
 /** On a real Consul. A wipe is the write that an agent's sync makes, and the gap is timed from outside sexton. */
 export const consulPins: Measurement = {
   name: 'consul-pins',
   title: `Pinned meta, on ${FEW} nodes and on ${MANY}`,
 
   async measure(folder) {
-    const lab = await startConsul();
-    const sexton = await startSexton(folder, {
-      systems: { consul: lab.settings },
-      handlers: { pins: { type: 'consul-pins', system: 'consul' } },
-    });
-    try {
-      const { sexton: pid } = await processesIn(folder);
-      await pinAll(NODES.slice(0, FEW), lab, sexton, pid);
-      const amongFew = await gapsAmong(FEW, lab);
-      const floor = await idling(pid, lab, FLOOR_SECONDS);
-      await pinAll(NODES.slice(FEW), lab, sexton, pid);
-      const amongMany = await gapsAmong(MANY, lab);
-      const { percent, connections } = await idling(pid, lab, IDLE_SECONDS);
-      return [
-        ...amongFew,
-        ...amongMany,
-        { name: `idle with ${FEW} pinned, the whole process`, unit: '% of a core', value: floor.percent },
-        {
-          name: `idle with ${MANY} pinned, the whole process`,
-          unit: '% of a core',
-          value: percent,
-          limit: 2,
-        },
-        { name: `idle with ${MANY} pinned, to Consul`, unit: 'connections', value: connections, limit: 2 },
-      ];
-    } finally {
-      await sexton.stop();
-      await lab.close();
+    const figures: Figure[] = [];
+    for (const size of [FEW, MANY]) {
+      const lab = await startConsul();
+      const own = join(folder, String(size));
+      mkdirSync(own);
+      figures.push(...(await measureOn(NODES.slice(0, size), lab, own).finally(() => lab.close())));
     }
+    return figures;
   },
 };
 
-async function pinAll(nodes: typeof NODES, lab: ConsulLab, { url }: Sexton, pid: number): Promise<void> {
-  const registrations = nodes.map((Node) => ({ Node: { Verb: 'set', Node } }));
-  for (const some of chunksOf(registrations, MOST_OPERATIONS)) await lab.api('PUT', '/v1/txn', some);
+async function measureOn(nodes: Registration[], lab: ConsulLab, folder: string): Promise<Figure[]> {
+  const among = `among ${nodes.length} nodes`;
+  for (const some of chunksOf(nodes, MOST_OPERATIONS)) await register(some, lab);
+  const consuls = await gapsOf(nodes, (node) => gapWithoutSexton(node, lab));
 
+  const sexton = await startSexton(folder, {
+    systems: { consul: lab.settings },
+    handlers: { pins: { type: 'consul-pins', system: 'consul' } },
+  });
+  try {
+    const { sexton: pid } = await processesIn(folder);
+    await pinAll(nodes, sexton);
+    await untilIdle(pid);
+    const gaps = await gapsOf(nodes, (node) => pause(BETWEEN_WIPES).then(() => gapAfterWiping(node, lab)));
+    const figures = [
+      { name: `gap ${among}, median`, unit: 'ms', value: percentile(gaps, 0.5) },
+      { name: `gap ${among}, 99th percentile`, unit: 'ms', value: percentile(gaps, 0.99), limit: 100 },
+      { name: `Consul's share ${among}, median`, unit: 'ms', value: percentile(consuls, 0.5) },
+      { name: `Consul's share ${among}, 99th percentile`, unit: 'ms', value: percentile(consuls, 0.99) },
+    ];
+    if (nodes.length < MANY) return figures;
+
+    const { percent, connections } = await idling(pid, lab, IDLE_SECONDS);
+    return [
+      ...figures,
+      { name: `idle with ${MANY} pinned, the whole process`, unit: '% of a core', value: percent, limit: 2 },
+      { name: `idle with ${MANY} pinned, to Consul`, unit: 'connections', value: connections, limit: 2 },
+    ];
+  } finally {
+    await sexton.stop();
+  }
+}
+
+function register(nodes: object[], lab: ConsulLab): Promise<{ Results: [{ Node: CatalogNode }] }> {
+  const operations = nodes.map((Node) => ({ Node: { Verb: 'set', Node } }));
+  return lab.api('PUT', '/v1/txn', operations);
+}
+
+async function pinAll(nodes: Registration[], { url }: Sexton): Promise<void> {
   const client = new Client({ url, token: TOKEN });
-  const body = Buffer.from(JSON.stringify({ 'node-status': 'busy' }));
+  const body = Buffer.from(JSON.stringify(BUSY));
   const inTurn = slots(128);
   const pin = (name: string) => client.call<PinReport>('PUT', ['hosts', name, 'meta'], { body });
   const reports = await Promise.all(nodes.map(({ Node }) => inTurn(() => pin(Node))));
   const undone = reports.find(({ status }) => status !== 'done');
   if (undone) throw new Error(`${undone.name} was not pinned: ${undone.reason}`);
-  await untilIdle(pid);
 }
 
-async function gapsAmong(size: number, lab: ConsulLab): Promise<Figure[]> {
+async function gapsOf(
+  nodes: Registration[],
+  wipe: (node: Registration) => Promise<number>,
+): Promise<number[]> {
   const gaps: number[] = [];
-  for (const node of NODES.slice(size - WIPES, size)) {
-    gaps.push(await gapAfterWiping(node, lab));
-    await pause(BETWEEN_WIPES);
+  // Spread over the list, in which a node's place might matter.
+  for (const node of nodes.filter((_, n) => n % (nodes.length / WIPES) === 0)) gaps.push(await wipe(node));
+  return gaps;
+}
+
+function percentile(values: number[], share: number): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1] ?? Number.NaN;
+}
+
+/** The gap that any watcher would have: this one knows what will be wiped, and throws the list away unread. */
+async function gapWithoutSexton(node: Registration, lab: ConsulLab): Promise<number> {
+  const pin = () => register([{ ...node, Meta: { ...node.Meta, ...BUSY } }], lab);
+  const { Results } = await pin();
+  async function mend(): Promise<void> {
+    const url = `${lab.url}/v1/catalog/nodes?index=${Results[0].Node.ModifyIndex}`;
+    const { body } = await request(url, { headers: { 'x-consul-token': lab.settings.token } });
+    await finished(body.resume());
+    await pin();
   }
-  gaps.sort((a, b) => a - b);
-  const percentile = (share: number): number => gaps[Math.ceil(gaps.length * share) - 1] ?? Number.NaN;
-  return [
-    { name: `gap among ${size} nodes, median`, unit: 'ms', value: percentile(0.5) },
-    { name: `gap among ${size} nodes, 99th percentile`, unit: 'ms', value: percentile(0.99), limit: 100 },
-  ];
+  const [gap] = await Promise.all([pause(BETWEEN_WIPES).then(() => gapAfterWiping(node, lab)), mend()]);
+  return gap;
 }
 
 /** From sending the wipe until a blocking query on that node shows the meta again. */
-async function gapAfterWiping(Node: (typeof NODES)[number], lab: ConsulLab): Promise<number> {
+async function gapAfterWiping(Node: Registration, lab: ConsulLab): Promise<number> {
   const start = performance.now();
-  const wipe = [{ Node: { Verb: 'set', Node } }];
-  const { Results } = await lab.api<{ Results: [{ Node: CatalogNode }] }>('PUT', '/v1/txn', wipe);
+  const { Results } = await register([Node], lab);
   const path = `/v1/catalog/node/${Node.Node}?index=${Results[0].Node.ModifyIndex}&wait=30s`;
   const mended = await lab.api<{ Node: CatalogNode }>('GET', path);
   if (mended.Node.Meta?.['node-status'] !== 'busy') throw new Error(`${Node.Node} did not get its meta back`);
