@@ -1,0 +1,82 @@
+import { ApiError } from './api.js';
+import { type Content, h, onSubmit, render } from './dom.js';
+import { messageOf } from './format.js';
+import { announce, refresh } from './signals.js';
+
+/** What the operator is to see before deciding. Without `verb` there is nothing to confirm. */
+export interface Preview {
+  details?: Content;
+  verb?: string;
+}
+
+export interface Question {
+  title: string;
+  consequence: string;
+  isDestructive?: boolean;
+  preview(): Preview | Promise<Preview>;
+  /** Gives a sentence on what came of it. */
+  act(reason: string): Promise<string>;
+}
+
+const LONGEST_REASON = 500;
+
+/** The dialog is outside the page's own tree, so no refresh changes what is being read. */
+export async function confirm(question: Question): Promise<void> {
+  const dialog = document.createElement('dialog');
+  let preview: Preview | undefined;
+  let problem: string | undefined;
+  let isActing = false;
+
+  async function act(fields: FormData): Promise<void> {
+    if (isActing || !preview?.verb) return;
+    isActing = true;
+    problem = undefined;
+    draw();
+    try {
+      announce(await question.act(String(fields.get('reason')).trim()));
+      dialog.close();
+    } catch (error) {
+      const isUnsure = error instanceof ApiError && (error.status === 0 || error.status >= 500);
+      problem =
+        messageOf(error) + (isUnsure ? ' It may have been carried out; look before you repeat it.' : '');
+    }
+    isActing = false;
+    draw();
+    refresh();
+  }
+
+  function draw(): void {
+    const verb = preview?.verb;
+    const reason = h('input', { name: 'reason', maxlength: LONGEST_REASON, autocomplete: 'off' });
+    const submit = `button.${question.isDestructive ? 'danger' : 'primary'}`;
+    const form = h(
+      'form',
+      { onsubmit: onSubmit(act) },
+      h('h2', { id: 'question' }, question.title),
+      h('p.muted', { key: 'consequence' }, question.consequence),
+      !preview && !problem && h('p.loading', { key: 'loading', role: 'status' }, 'Reading the plan…'),
+      preview?.details && h('div.preview', { key: 'preview' }, preview.details),
+      verb && h('label', {}, 'Reason, for the record (optional)', reason),
+      problem && h('p.problem', { key: 'problem', role: 'alert' }, problem),
+      h(
+        'div.actions',
+        { key: 'actions' },
+        // The focus starts here, so that a key pressed twice changes nothing.
+        h('button', { type: 'button', autofocus: true, onclick: () => dialog.close() }, 'Cancel'),
+        verb && h(submit, { key: 'submit', 'aria-disabled': String(isActing) }, isActing ? 'Working…' : verb),
+      ),
+    );
+    render(dialog, form);
+  }
+
+  dialog.setAttribute('aria-labelledby', 'question');
+  dialog.onclose = () => dialog.remove();
+  draw();
+  document.body.appendChild(dialog).showModal();
+  try {
+    preview = await question.preview();
+  } catch (error) {
+    problem = messageOf(error);
+  }
+  draw();
+}

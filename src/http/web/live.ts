@@ -1,0 +1,32 @@
+const INTERVAL = 3000;
+
+export interface Live {
+  /** Reads now, and then goes on reading. A reading that is under way no longer counts. */
+  restart(): void;
+  stop(): void;
+}
+
+/** Runs `read` again and again, one at a time, and never while the tab is hidden. */
+export function live(read: (isCurrent: () => boolean) => Promise<void>): Live {
+  let round = 0;
+  let timer: number | undefined;
+
+  function stop(): void {
+    round += 1;
+    window.clearTimeout(timer);
+  }
+
+  async function restart(): Promise<void> {
+    stop();
+    if (document.hidden) return;
+    const mine = round;
+    const isCurrent = (): boolean => mine === round;
+    try {
+      await read(isCurrent);
+    } finally {
+      if (isCurrent()) timer = window.setTimeout(restart, INTERVAL);
+    }
+  }
+
+  return { restart, stop };
+}
