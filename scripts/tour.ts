@@ -81,6 +81,10 @@ Both are still running. In another terminal, destroy the second machine and see 
   dig @127.0.0.1 -p ${bind.port} +short ${HOST}
   npx sexton show web1 --config ${configPath}
 
+See it all on the dashboard:
+
+  ${service.url}/#token=${settings.adminToken}
+
 Ctrl-C stops both and removes their data. For your own servers, start with: npx sexton init`);
   log.level = 'info';
   await stopSignal;
