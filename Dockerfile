@@ -24,7 +24,8 @@ WORKDIR /etc/sexton
 # The image's user `node`, by number so that Kubernetes can tell that it is not root.
 USER 1000:1000
 EXPOSE 8470
+# With `tls` in the config, the second try passes. It carries no secret, and 127.0.0.1 is not a name in the certificate.
 HEALTHCHECK --interval=15s --timeout=5s --start-period=15s \
-  CMD ["node", "-e", "fetch('http://127.0.0.1:8470/healthz').then(({ ok }) => process.exit(ok ? 0 : 1))"]
+  CMD ["node", "-e", "const ask = (scheme) => require(scheme).get(`${scheme}://127.0.0.1:8470/healthz`, { rejectUnauthorized: false }, ({ statusCode }) => process.exit(statusCode === 200 ? 0 : 1)); ask('http').on('error', () => ask('https'))"]
 ENTRYPOINT ["sexton"]
 CMD ["serve"]
