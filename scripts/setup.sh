@@ -20,6 +20,8 @@ package_for() { # manager, program
     apt-get:erl) echo erlang-base ;;
     *:erl) echo erlang ;;
     *:moto_server) echo moto ;;
+    dnf:promtool) echo golang-github-prometheus ;;
+    *:promtool) echo prometheus ;;
     dnf:shellcheck) echo ShellCheck ;;
     *) echo "$2" ;;
   esac
@@ -70,11 +72,30 @@ install_from_conda_forge() { # program
   fi
 }
 
+# Installing Debian 12's package would start a Prometheus, now and at every boot, so it is only unpacked.
+# Returns 1 to leave the program to the system's package manager.
+unpack_promtool() { # program
+  if [ "$1" != promtool ] || ! has apt-get; then return 1; fi
+  [ ! -x .tools/prometheus/bin/promtool ] || return 0
+  echo 'Missing: promtool. Unpacking it into .tools/prometheus, with: apt-get download'
+  scratch=$(mktemp -d)
+  # With package lists of its own, apt-get needs no root.
+  mkdir -p "$scratch/lists/partial" "$scratch/cache" .tools/prometheus/bin
+  set -- -qq -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch/cache" -o "APT::Sandbox::User=$(id -un)"
+  (
+    cd "$scratch" && apt-get "$@" update </dev/null &&
+      if apt-cache "$@" show promtool 2>/dev/null | grep -q '^Package:'; then deb=promtool; else deb=prometheus; fi &&
+      apt-get "$@" download "$deb" </dev/null && dpkg-deb -x ./*.deb .
+  ) && mv "$scratch/usr/bin/promtool" .tools/prometheus/bin/
+  rm -rf "$scratch"
+  [ -x .tools/prometheus/bin/promtool ] || exit 1
+}
+
 install_programs() {
   missing=
   for program in "$@"; do
     if has "$program"; then continue; fi
-    if install_from_conda_forge "$program"; then continue; fi
+    if install_from_conda_forge "$program" || unpack_promtool "$program"; then continue; fi
     missing="$missing $program"
   done
   [ -n "$missing" ] || return 0

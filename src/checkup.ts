@@ -3,6 +3,7 @@ import { reviewExposure } from './config/exposure.js';
 import type { Config } from './config/load.js';
 import type { Finding } from './contracts/finding.js';
 import type { RunningHandler } from './engine/handlers.js';
+import { checkNotify } from './engine/notifications/check.js';
 import type { ConfiguredSource } from './http/backend.js';
 import { messageOf } from './model/errors.js';
 import { createParts } from './parts.js';
@@ -23,6 +24,10 @@ export async function checkUp(config: Config): Promise<Section[]> {
     return [{ subject: 'redis', findings: await checking }];
   }
 
+  async function checkReceiver(): Promise<Section[]> {
+    return config.notify ? [{ subject: 'notify', findings: await checkNotify(config.notify) }] : [];
+  }
+
   const systemChecks = [...systems].map(async ([name, system]) => {
     const sections = [{ subject: `system ${name}`, findings: await system.check() }];
     // A system that cannot be used would fail each of its handlers with the same words.
@@ -38,7 +43,7 @@ export async function checkUp(config: Config): Promise<Section[]> {
 
   try {
     const customChecks = handlers.filter(({ system }) => !systems.has(system)).map(checkHandler);
-    const sections = await Promise.all([checkRedis(), ...systemChecks, ...customChecks]);
+    const sections = await Promise.all([checkRedis(), ...systemChecks, ...customChecks, checkReceiver()]);
     const findings = [
       ...reviewConfig(config),
       ...reviewExposure(config, Date.now()),

@@ -10,7 +10,9 @@ import { benchOn } from './engine/handling.js';
 import { Intake, inTime } from './engine/intake.js';
 import { startListening } from './engine/listening.js';
 import { listingOf } from './engine/listing.js';
+import { cleaner } from './engine/monitoring/clean.js';
 import { startMonitoring } from './engine/monitoring/index.js';
+import { startNotifying } from './engine/notifications/notifier.js';
 import { Operator } from './engine/operator.js';
 import { Queues } from './engine/queues.js';
 import { Reports } from './engine/reports.js';
@@ -155,6 +157,8 @@ async function assemble(
   const schedule = role === 'intake' ? undefined : sweepScheduleOf(config);
   const sweeps = schedule && startSweeps(sweeper, schedule, store.locks, log);
   onStop(() => void sweeps?.stop());
+  const office = { notices: store.notices, reports, clean: cleaner(config.secrets), metrics, now, log };
+  const notifier = role !== 'intake' && config.notify ? startNotifying(config.notify, office) : undefined;
   const listeners = (role === 'worker' ? [] : [...sources.values()]).flatMap((origin) => {
     const system = systems.get(origin.system ?? '');
     const listen =
@@ -174,6 +178,7 @@ async function assemble(
   onStop(async () => {
     const landed = Promise.all([
       workforce?.stop(STOP_GRACE),
+      notifier?.stop(),
       ...listeners.map((listener) => listener.stop()),
     ]);
     await Promise.all([server.close(STOP_GRACE + SECOND), landed.then(() => waiting.close())]);

@@ -3,6 +3,7 @@ import { Cidr, Duration, HostName, Parsed, Path, Period, Secret, Section } from 
 import { parseNameGlob } from '../model/names.js';
 import { parseProtectRule } from '../model/protection.js';
 import { DEFAULT_LISTEN, parseListen } from './listen.js';
+import { NotifySchema } from './notify.js';
 
 function parseRedisUrl(text: string): URL {
   // The message must not repeat the URL, which may hold a password.
@@ -77,6 +78,7 @@ export const RootSchema = Section({
     },
     { default: {} },
   ),
+  notify: Type.Optional(NotifySchema),
   systems: Entries,
   sources: Entries,
   handlers: Entries,

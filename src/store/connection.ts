@@ -34,6 +34,7 @@ const SCRIPTS = [
   'turn',
   'shelve',
   'vitals',
+  'notice',
 ] as const;
 
 export type ScriptName = (typeof SCRIPTS)[number];

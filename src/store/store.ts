@@ -11,6 +11,7 @@ import { admitRedis, type Tolerance } from './inspection.js';
 import { FORMAT_VERSION, keys } from './keys.js';
 import { Listings } from './listings.js';
 import { Locks } from './locks.js';
+import { Notices } from './notices.js';
 import { RedisShelf } from './shelf.js';
 import { Sweeps } from './sweeps.js';
 import { Vitals } from './vitals.js';
@@ -31,6 +32,7 @@ export class Store {
   readonly sweeps: Sweeps;
   readonly listings: Listings;
   readonly vitals: Vitals;
+  readonly notices: Notices;
 
   private constructor(
     private readonly connection: Connection,
@@ -45,6 +47,7 @@ export class Store {
     this.listings = new Listings(connection);
     this.sweeps = new Sweeps(connection);
     this.vitals = new Vitals(connection);
+    this.notices = new Notices(connection, now);
     this.archive = new Archive(connection, this.hosts, now);
   }
 

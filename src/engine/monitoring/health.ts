@@ -1,7 +1,7 @@
 import { DAY, formatTime, HOUR } from '../../model/time.js';
 import type { Sign } from '../../store/vitals.js';
 import type { SourceHealth, SystemHealth } from '../overview.js';
-import type { Cast } from './meters.js';
+import type { Cast, Counterpart } from './meters.js';
 
 /** A sender that gave up will never send the good request that would clear its refusal. */
 const REFUSAL_COUNTS_FOR = HOUR;
@@ -55,10 +55,10 @@ export function healthOfSource({ name, kind }: Cast['sources'][number], evidence
   };
 }
 
-export function healthOfSystem({ name, kind }: Cast['systems'][number], { signs }: Evidence): SystemHealth {
+export function healthOfSystem({ name, type }: Counterpart, { signs }: Evidence): SystemHealth {
   const answer = signs.get(subjects.answer(name));
   const fault = signs.get(subjects.fault(name));
-  const known = { name, type: kind.type, lastContact: timeOf(answer) };
+  const known = { name, type, lastContact: timeOf(answer) };
   if (fault && fault.time >= (answer?.time ?? 0))
     return { ...known, health: 'failing', detail: fault.fault ?? null };
   return { ...known, health: answer ? 'ok' : 'unknown', detail: null };

@@ -5,7 +5,7 @@ import type { MinuteOfActivity, OverviewReport, RecentEvents } from '../overview
 import type { Reports } from '../reports.js';
 import { type Bulletin, minuteOf } from './bulletin.js';
 import { type Evidence, healthOfSource, healthOfSystem } from './health.js';
-import type { Cast } from './meters.js';
+import { type Cast, systemsIn } from './meters.js';
 
 const MINUTES_SHOWN = 60;
 
@@ -36,7 +36,7 @@ export class Lookout {
       status,
       oldestPending,
       sources: cast.sources.map((source) => healthOfSource(source, evidence)),
-      systems: cast.systems.map((system) => healthOfSystem(system, evidence)),
+      systems: systemsIn(cast).map((system) => healthOfSystem(system, evidence)),
       handlers: status.handlers.map(({ name, system, dryRun, pendingHosts }) => ({
         name,
         type: cast.handlers.find((handler) => handler.name === name)?.kind.type ?? '',

@@ -11,6 +11,19 @@ export type Outcome = (typeof OUTCOMES)[number];
 /** What the config names. Every label's value comes from here or from a fixed list. */
 export type Cast = Pick<Config, 'sources' | 'systems' | 'handlers'>;
 
+export interface Counterpart {
+  name: string;
+  type: string;
+}
+
+/** A custom handler that names no system is its own. */
+export function systemsIn({ systems, handlers }: Cast): Counterpart[] {
+  const custom = handlers.filter(
+    ({ name, settings }) => settings.system === undefined && !systems.some((system) => system.name === name),
+  );
+  return [...systems, ...custom].map(({ name, kind }) => ({ name, type: kind.type }));
+}
+
 export interface Meters {
   events: Counter<'source' | 'outcome'>;
   results: Counter<'handler' | 'status'>;
@@ -20,7 +33,7 @@ export interface Meters {
 }
 
 /** What this process has done itself. */
-export function createMeters(registry: Registry, { sources, systems, handlers }: Cast): Meters {
+export function createMeters(registry: Registry, cast: Cast): Meters {
   const registers = [registry];
   const counter = <Label extends string>(
     name: string,
@@ -48,14 +61,14 @@ export function createMeters(registry: Registry, { sources, systems, handlers }:
   };
 
   // A series that only appears with its first count would hide that one from `increase()`.
-  for (const { name: source } of sources) {
+  for (const { name: source } of cast.sources) {
     for (const outcome of OUTCOMES) meters.events.inc({ source, outcome }, 0);
   }
-  for (const { name: handler } of handlers) {
+  for (const { name: handler } of cast.handlers) {
     for (const status of RESULTS) meters.results.inc({ handler, status }, 0);
     meters.verified.zero({ handler });
   }
-  for (const { name: system } of systems) {
+  for (const { name: system } of systemsIn(cast)) {
     meters.contacts.inc({ system }, 0);
     meters.errors.inc({ system }, 0);
   }

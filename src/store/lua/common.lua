@@ -1,6 +1,6 @@
 -- Stands before every script. KEYS[1] is the prefix of all keys, and ARGV[1] the input as JSON.
 --
---   control                  hash   format, paused, tripped, brakeReset, turn:NAME
+--   control                  hash   format, paused, tripped, brakeReset, turn:NAME, toldAt, toldTripped
 --   host:NAME                hash   e:EVENT               the event
 --                                   o:EVENT               while it is open: each open handler's status
 --                                   t:EVENT               for a sighting: when first, last and last active
@@ -15,6 +15,8 @@
 --   event:EVENT              string the hosts that it is filed under
 --   status:STATUS            hash   open events and their hosts, by the event's status
 --   stuck:STATUS             hash   likewise, where any one handler is held or failed
+--   untold:STATUS            zset   "EVENT NAME" for those of them that no notice has counted yet, by time
+--   notice                   hash   the notification that is being sent: id, json, due, attempts
 --   seen:SOURCE:SENDER_ID    string the event that a sender's id became
 --   announced:INSTANCE       set    the hosts that announced an instance id; sighted:INSTANCE likewise
 --   nameless:INSTANCE        string the latest event that gave this id and no name
@@ -125,6 +127,11 @@ local function differs(open, statuses)
   return false
 end
 
+local UNTOLD = {
+  [key('stuck', 'held')] = key('untold', 'held'),
+  [key('stuck', 'failed')] = key('untold', 'failed'),
+}
+
 local noLongerPending = {}
 
 -- Sets some handlers' statuses for an event, and keeps the indexes in step. Gives the handlers that are still open.
@@ -141,11 +148,15 @@ local function setStatuses(host, event, statuses)
   for index in pairs(before) do
     if not after[index] then
       unlist(index, event, host)
+      if UNTOLD[index] then redis.call('ZREM', UNTOLD[index], event .. ' ' .. host) end
       if index == key('status', 'pending') then noLongerPending[#noLongerPending + 1] = event end
     end
   end
   for index in pairs(after) do
-    if not before[index] then list(index, event, host) end
+    if not before[index] then
+      list(index, event, host)
+      if UNTOLD[index] then redis.call('ZADD', UNTOLD[index], whole(input.now), event .. ' ' .. host) end
+    end
   end
   return open
 end

@@ -1,0 +1,61 @@
+import { count } from '../../model/text.js';
+import { formatTime } from '../../model/time.js';
+import type { Group, Notice } from '../../store/notices.js';
+import type { EventReport, Reports } from '../reports.js';
+
+type Stuck = 'held' | 'failed';
+
+export interface Example extends Pick<EventReport, 'id' | 'type' | 'name' | 'instanceId'> {
+  handler: string;
+  reason: string | null;
+}
+
+export type StuckWork = Omit<Group, 'examples'> & { examples: Example[] };
+
+/** In the shape that Standard Webhooks recommends. */
+export interface Message {
+  type: 'sexton.attention';
+  timestamp: string;
+  data: Record<Stuck, StuckWork> & {
+    /** Only sexton's own words and numbers. */
+    summary: string;
+    brakeTrippedAt: string | null;
+  };
+}
+
+export interface Desk {
+  reports: Pick<Reports, 'events'>;
+  clean(text: string): string;
+}
+
+export async function compose(notice: Notice, { reports, clean }: Desk): Promise<Message> {
+  async function describe(status: Stuck): Promise<StuckWork> {
+    const { count, total, examples: ids } = notice[status];
+    const examples = (await reports.events(ids)).flatMap((event): Example[] => {
+      const result = event?.results.find((candidate) => candidate.status === status);
+      if (!event || !result) return [];
+      const { id, type, name, instanceId } = event;
+      const reason = result.reason && clean(result.reason);
+      return [{ id, type, name, instanceId, handler: result.handler, reason }];
+    });
+    return { count, total, examples };
+  }
+
+  const [held, failed] = await Promise.all([describe('held'), describe('failed')]);
+  const brakeTrippedAt = notice.trippedAt === undefined ? null : formatTime(notice.trippedAt);
+  return {
+    type: 'sexton.attention',
+    timestamp: formatTime(notice.time),
+    data: { summary: summaryOf(notice), brakeTrippedAt, held, failed },
+  };
+}
+
+function summaryOf({ trippedAt, held, failed }: Notice): string {
+  const inAll = (group: Group): string => (group.total > group.count ? ` (${group.total} in all)` : '');
+  const parts = [
+    trippedAt !== undefined && 'the brake has tripped',
+    held.count > 0 && `${count(held.count, 'event is', 'events are')} held${inAll(held)}`,
+    failed.count > 0 && `${count(failed.count, 'event has', 'events have')} failed${inAll(failed)}`,
+  ];
+  return `sexton: ${parts.filter(Boolean).join('; ')}. "sexton held" lists what waits for you.`;
+}

@@ -1,0 +1,71 @@
+import type { Logger } from 'pino';
+import { Counter, type Registry } from 'prom-client';
+import { withDeadline } from '../../async/deadline.js';
+import { type Repeating, repeat } from '../../async/repeat.js';
+import { backoff } from '../../async/waiting.js';
+import type { NotifySettings } from '../../config/notify.js';
+import { messageOf } from '../../model/errors.js';
+import { type Clock, MINUTE, parseDuration, SECOND } from '../../model/time.js';
+import type { Notice, Notices } from '../../store/notices.js';
+import { compose, type Desk } from './message.js';
+import { Receiver, SEND_TIMEOUT } from './receiver.js';
+import { forSlack } from './slack.js';
+
+const LONGEST_BACKOFF = 2 * MINUTE;
+
+export interface Office extends Desk {
+  notices: Notices;
+  metrics: Registry;
+  now: Clock;
+  log: Logger;
+}
+
+/** Sends each notice until it is taken. Every worker runs this, on a timer of its own that no work waits for. */
+export function startNotifying(settings: NotifySettings, office: Office): Repeating {
+  const { notices, metrics, clean, now, log } = office;
+  const receiver = new Receiver(settings, now);
+  const stopping = new AbortController();
+  const pace = {
+    settle: parseDuration(settings.settle),
+    every: parseDuration(settings.every),
+    lease: SEND_TIMEOUT + 5 * SECOND,
+  };
+  const attempts = new Counter({
+    name: 'sexton_notifications_total',
+    help: 'Attempts to send a notification.',
+    labelNames: ['outcome'],
+    registers: [metrics],
+  });
+  for (const outcome of ['sent', 'failed']) attempts.inc({ outcome }, 0);
+
+  async function deliver(notice: Notice): Promise<void> {
+    const message = await compose(notice, office);
+    const body = JSON.stringify(settings.format === 'slack' ? forSlack(message, clean) : message);
+    try {
+      await receiver.send(notice.id, body, stopping.signal);
+    } catch (error) {
+      if (stopping.signal.aborted) return notices.putOff(notice, 0);
+      attempts.inc({ outcome: 'failed' });
+      log.warn({ attempt: notice.attempts, cause: messageOf(error) }, 'a notification will be sent again');
+      return notices.putOff(notice, backoff(notice.attempts, LONGEST_BACKOFF));
+    }
+    attempts.inc({ outcome: 'sent' });
+    log.info({ summary: message.data.summary }, 'notified');
+    await notices.markSent(notice);
+  }
+
+  async function round(): Promise<void> {
+    const notice = await notices.take(pace);
+    if (notice) await deliver(notice);
+  }
+
+  const timer = repeat(Math.min(pace.settle, SECOND), round, (error) =>
+    log.debug({ error: messageOf(error) }, 'a notification was cut short'),
+  );
+  return {
+    stop() {
+      stopping.abort();
+      return withDeadline(timer.stop(), SECOND, 'Redis').catch(() => {});
+    },
+  };
+}

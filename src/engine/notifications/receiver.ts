@@ -1,0 +1,71 @@
+import { createHmac } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import type { Socket } from 'node:net';
+import { Agent, buildConnector, request } from 'undici';
+import { DeadlineError, withDeadline } from '../../async/deadline.js';
+import { unlessAborted } from '../../async/waiting.js';
+import { type NotifySettings, parseSigningSecret } from '../../config/notify.js';
+import { messageOf } from '../../model/errors.js';
+import { type Clock, SECOND } from '../../model/time.js';
+
+export const SEND_TIMEOUT = 10 * SECOND;
+const CONNECT_TIMEOUT = 5 * SECOND;
+
+/** Whoever takes the notifications. Its URL is a secret, so no error holds any part of it, or of an answer. */
+export class Receiver {
+  constructor(
+    private readonly settings: Pick<NotifySettings, 'url' | 'secret' | 'ca'>,
+    private readonly now: Clock,
+  ) {}
+
+  /** Throws unless the answer is 2xx. It follows no redirect. */
+  async send(id: string, body: string, signal: AbortSignal): Promise<void> {
+    const dispatcher = new Agent({ connect: await this.connectOptions() });
+    const headers = { 'content-type': 'application/json', ...this.signed(id, body) };
+    try {
+      const answering = request(this.settings.url, { dispatcher, method: 'POST', headers, body });
+      const answer = await unlessAborted(withDeadline(answering, SEND_TIMEOUT, 'the receiver'), signal).catch(
+        (error: unknown) => Promise.reject(withoutUrl(error)),
+      );
+      answer.body.on('error', () => {}).destroy();
+      if (answer.statusCode >= 300) throw new Error(`the receiver answered ${answer.statusCode}`);
+    } finally {
+      await dispatcher.destroy();
+    }
+  }
+
+  /** Connects, checks the certificate, and hangs up without a request. */
+  async knock(): Promise<void> {
+    const { protocol, host, hostname, port } = new URL(this.settings.url);
+    const target = { protocol, host, hostname: hostname.replace(/^\[|\]$/g, ''), port };
+    const connect = buildConnector(await this.connectOptions());
+    const socket = await new Promise<Socket>((resolve, reject) => {
+      connect(target, (error, opened) => (opened ? resolve(opened) : reject(withoutUrl(error))));
+    });
+    socket.destroy();
+  }
+
+  private async connectOptions(): Promise<{ ca: string | undefined; timeout: number }> {
+    try {
+      return { ca: this.settings.ca && (await readFile(this.settings.ca, 'utf8')), timeout: CONNECT_TIMEOUT };
+    } catch (error) {
+      throw new Error(`the \`ca\` file cannot be read: ${messageOf(error)}`);
+    }
+  }
+
+  private signed(id: string, body: string): Record<string, string> {
+    const timestamp = String(Math.floor(this.now() / SECOND));
+    const headers = { 'webhook-id': id, 'webhook-timestamp': timestamp };
+    if (this.settings.secret === undefined) return headers;
+    const hmac = createHmac('sha256', parseSigningSecret(this.settings.secret));
+    const signature = hmac.update(`${id}.${timestamp}.${body}`).digest('base64');
+    return { ...headers, 'webhook-signature': `v1,${signature}` };
+  }
+}
+
+/** A network error's message names the host, and its code does not. */
+function withoutUrl(error: unknown): Error {
+  if (error instanceof DeadlineError) return error;
+  const { code, name } = error as NodeJS.ErrnoException;
+  return new Error(`the receiver cannot be reached (${code ?? name})`);
+}

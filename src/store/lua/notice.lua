@@ -1,0 +1,53 @@
+-- Hands the notice that is to be sent to one caller, for `lease`. If there is none, makes one of all that is untold.
+-- Input:  now, id, settle, every, lease, examples; or, to end a turn at sending: id, retryAt? (none if it was sent)
+-- Output: {the notice as JSON, how often it has been handed out}, or nothing
+
+local notice = prefix .. 'notice'
+local id, json, due = unpack(redis.call('HMGET', notice, 'id', 'json', 'due'))
+
+if not input.now then
+  if id ~= input.id then return false end
+  if input.retryAt then redis.call('HSET', notice, 'due', whole(input.retryAt)) else redis.call('DEL', notice) end
+  return false
+end
+
+local function isTimeToTell(trippedAt, toldAt)
+  local first, last = trippedAt, trippedAt
+  for _, status in ipairs({ 'held', 'failed' }) do
+    for _, rank in ipairs({ 0, -1 }) do
+      local time = tonumber(redis.call('ZRANGE', key('untold', status), rank, rank, 'WITHSCORES')[2])
+      if time then first, last = math.min(first or time, time), math.max(last or time, time) end
+    end
+  end
+  if not first then return false end
+  if not trippedAt and toldAt and input.now - toldAt < input.every then return false end
+  return input.now - last >= input.settle or input.now - first >= math.max(input.every, input.settle)
+end
+
+local function takeUntold(status)
+  local untold = key('untold', status)
+  local group = {
+    count = redis.call('ZCARD', untold),
+    total = redis.call('HLEN', key('stuck', status)),
+    examples = table.concat(redis.call('ZRANGE', untold, 0, input.examples - 1), '\n'),
+  }
+  redis.call('UNLINK', untold)
+  return group
+end
+
+if not id then
+  local tripped, toldTripped, toldAt = unpack(redis.call('HMGET', control, 'tripped', 'toldTripped', 'toldAt'))
+  local trippedAt = tripped ~= toldTripped and tonumber(tripped) or nil
+  if not isTimeToTell(trippedAt, tonumber(toldAt)) then return false end
+
+  json = cjson.encode({
+    id = input.id, time = input.now, trippedAt = trippedAt, held = takeUntold('held'), failed = takeUntold('failed'),
+  })
+  redis.call('HSET', notice, 'id', input.id, 'json', json)
+  redis.call('HSET', control, 'toldAt', whole(input.now), 'toldTripped', tripped or '')
+elseif input.now < tonumber(due) then
+  return false
+end
+
+redis.call('HSET', notice, 'due', whole(input.now + input.lease))
+return { json, redis.call('HINCRBY', notice, 'attempts', 1) }
