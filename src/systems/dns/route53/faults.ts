@@ -14,6 +14,8 @@ const OUT_OF_DATE = /not found|do not match|already exists/;
 interface SdkError extends Error {
   $metadata?: { httpStatusCode?: number; clockSkewCorrected?: boolean };
   messages?: string[];
+  /** A refused batch has a second form, which the SDK passes on with no name. */
+  Messages?: { Message?: string | string[] };
 }
 
 /** Route 53 answered with a 4xx, and so has changed nothing. After any other error, it may have. */
@@ -27,14 +29,16 @@ export class Refusal extends Error {
 
   constructor(
     readonly action: string,
-    { name, message, messages, $metadata }: SdkError,
+    error: SdkError,
   ) {
+    const code = error.Messages ? 'InvalidChangeBatch' : error.name;
+    const listed = [error.Messages?.Message ?? error.messages ?? []].flat().join(', ');
     // The answer to a bad signature repeats the request, with its session token.
-    const detail = BAD_CREDENTIALS.includes(name) ? '' : (messages?.join(', ') ?? message);
-    super(`Route 53 answered ${name} to ${action}${detail && `: ${firstLine(detail)}`}`);
-    this.code = name;
+    const detail = BAD_CREDENTIALS.includes(code) ? '' : listed || error.message;
+    super(`Route 53 answered ${code} to ${action}${detail && `: ${firstLine(detail)}`}`);
+    this.code = code;
     this.detail = detail;
-    this.isBusy = BUSY.includes(name) || $metadata?.clockSkewCorrected === true;
+    this.isBusy = BUSY.includes(code) || error.$metadata?.clockSkewCorrected === true;
   }
 
   get isInvalid(): boolean {

@@ -1,6 +1,9 @@
 import { expect, it } from 'vitest';
+import { survey } from '../../../../handlers/dns/survey/survey.js';
+import { Zones } from '../../../../handlers/dns/zones.js';
 import { PermanentError } from '../../../../src/contracts/faults.js';
 import { DOMAIN } from '../../../support/config.js';
+import { refusal } from '../../../support/route53/fake.js';
 import { FakeZone } from '../../../support/route53/fake-zone.js';
 import { clientOf, startRoute53 } from '../../../support/route53/world.js';
 import { fleetOf, WEB1 } from '../../../support/world.js';
@@ -52,6 +55,28 @@ it('reads all the sets of a name that fills several pages', async () => {
   zone.put(...addresses.map((id) => ({ name: WEB1, type: 'A', id, ttl: 60, values: [id] })));
 
   expect(await client.lookUp(DOMAIN, WEB1, ['A'])).toMatchObject(holding(...addresses));
+});
+
+it('shows a sweep a name with weighted sets as a pool, and not as a machine', async () => {
+  const { zone, client } = await startRoute53();
+  zone.put(...['blue', 'green'].map((id) => ({ name: WEB1, type: 'A', id, ttl: 60, values: ['192.0.2.1'] })));
+
+  const entries = [];
+  for await (const entry of survey(client, new Zones([DOMAIN]), () => true)) entries.push(entry);
+
+  expect(entries).toMatchObject([{ key: WEB1, addresses: ['192.0.2.1'], isPool: true }]);
+});
+
+it('fails for good on a bad signature, and repeats nothing of the request', async () => {
+  const { fake, client } = await startRoute53();
+  fake.intercept = () => refusal('SignatureDoesNotMatch', 'x-amz-security-token:hunter2', 403);
+
+  const error = await client.lookUp(DOMAIN, WEB1, ['A']).catch((thrown) => thrown);
+
+  expect(error).toBeInstanceOf(PermanentError);
+  expect(error.message).toBe(
+    'Route 53 answered SignatureDoesNotMatch to ListHostedZones: correct the AWS credentials',
+  );
 });
 
 it('sees a delegation that lies pages before the name', async () => {

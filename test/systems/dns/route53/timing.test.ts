@@ -36,8 +36,7 @@ it('keeps the pace without a shelf, and does not wait for a worker whose clock i
 });
 
 it.each([
-  [1, 1],
-  [20, 2],
+  [10, 1],
   [120, 8],
 ])('gathers 1,000 deaths that trickle in over %i s into %i rounds at most', async (seconds, most) => {
   const gathering = new Gathering(signal);

@@ -71,6 +71,23 @@ it('overwrites no record that lands before its own addition', async () => {
   expect(zone.records()).toEqual([`${WEB1} 60 A 192.0.2.9`]);
 });
 
+it.each([
+  ['its message', (words: string) => refusal('InvalidChangeBatch', words)[1]],
+  [
+    'a list of messages',
+    (words: string) =>
+      `<InvalidChangeBatch><Messages><Message>${words}</Message></Messages></InvalidChangeBatch>`,
+  ],
+])('takes a lost race for a passing fault, though the set is back as it was, by %s', async (_, bodyOf) => {
+  const { removeAll, onChange } = await startWithFleet(1);
+  onChange(() => [400, bodyOf('Tried to delete resource record set but it was not found')]);
+
+  const [error] = await removeAll();
+
+  expect(error.message).toContain('but it was not found');
+  expect(error).not.toBeInstanceOf(PermanentError);
+});
+
 it('lets no name that keeps changing starve the others', async () => {
   const { zone, fleet, removeAll, onChange } = await startWithFleet(8);
   onChange(({ number }, serve) => {
@@ -103,19 +120,18 @@ it.each([
   expect(fake.count(CHANGE)).toBe(requests);
 });
 
-it("keeps within a request's limits on values and on characters", async () => {
+it.each([
+  ['values', 'A', Array.from({ length: 100 }, (_, n) => `192.0.2.${n}`)],
+  ['characters', 'SSHFP', Array.from({ length: 50 }, (_, n) => `4 2 ${String(n).padStart(64, '0')}`)],
+] as const)("keeps within a request's limit on %s", async (_, type, values) => {
   const { fake, zone, client } = await startRoute53();
-  const names = fleetOf(120).map(({ name }) => name);
-  const addresses = Array.from({ length: 20 }, (_, n) => `192.0.2.${n}`);
-  const keys = Array.from({ length: 5 }, (_, n) => `4 2 ${String(n).repeat(64)}`);
-  zone.put(...names.slice(0, 30).map((name) => ({ name, type: 'A', ttl: 60, values: addresses })));
-  zone.put(...names.map((name) => ({ name, type: 'SSHFP', ttl: 60, values: keys })));
+  const names = fleetOf(6).map(({ name }) => name);
+  zone.put(...names.map((name) => ({ name, type, ttl: 60, values })));
 
-  await Promise.all(names.map((name) => client.edit(DOMAIN, name, [removing('A', addresses[0])])));
+  await Promise.all(names.map((name) => client.edit(DOMAIN, name, [removing(type, values[0])])));
+
   expect(fake.count(CHANGE)).toBe(2);
-  await Promise.all(names.map((name) => client.edit(DOMAIN, name, [removing('SSHFP', ...keys)])));
-  expect(fake.count(CHANGE)).toBe(4);
-  expect(zone.records()).toHaveLength(30 * 19);
+  expect(zone.records()).toHaveLength(names.length * (values.length - 1));
 });
 
 it('makes one swap of several edits of one name', async () => {
