@@ -8,14 +8,14 @@ import {
   UnboundError,
 } from '../../src/contracts/pins.js';
 import type { Surroundings } from '../../src/contracts/settings.js';
-import { LimitError, messageOf } from '../../src/model/errors.js';
-import { spellingsOf } from '../../src/model/names.js';
+import { InputError, LimitError, messageOf } from '../../src/model/errors.js';
+import { hostNameOf, spellingsOf } from '../../src/model/names.js';
 import type { Status } from '../../src/model/results.js';
 import { addressesOf, type CatalogNode, isPinHolder } from '../../src/systems/consul/objects.js';
 import { idOf } from '../../src/systems/consul/presence.js';
 import { type Board, isSettled } from './board.js';
 import { MOST_PAIRS, MOST_SERVICES, parseChanges } from './input.js';
-import { type Sight, wantedMeta } from './operations.js';
+import { holderNameOf, type Sight, wantedMeta } from './operations.js';
 import { boundTo, changed, isEmpty, isSameNode, type Pin, sizeOf, standingOf } from './pin.js';
 
 const PAUSED = 'sexton is paused, and writes to Consul once it is resumed';
@@ -50,6 +50,8 @@ export class Desk implements Pins {
     const { now, log } = this.surroundings;
     const changes = parseChanges(kind, input);
     const isAdding = Object.values(input).some((value) => value !== null);
+    if (isAdding && kind === 'services' && hostNameOf(holderNameOf(host), undefined) === undefined)
+      throw new InputError('this name is too long to have services: with ".pinned" it is no host name');
 
     // Unpinning needs no node, and so works while Consul is away.
     const before = await shelf.get(host);

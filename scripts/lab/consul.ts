@@ -32,6 +32,8 @@ export interface AgentOptions {
   address?: string;
   meta?: Record<string, string>;
   services?: { name: string; port?: number }[];
+  /** It serves the HTTP API on this port, and has ACLs off whatever the server has. */
+  openPort?: number;
 }
 
 export interface ConsulAgent {
@@ -88,6 +90,7 @@ export class ConsulLab {
       ...serverConfig,
     });
     await this.#until('the server to lead', () => this.serfHealth(this.serverName));
+    if ('acl' in serverConfig) return;
     const token = await this.#until('ACLs to work', () => this.tokenWith(SEXTON_RULES));
     this.settings = { type: 'consul', url: this.url, token };
   }
@@ -168,9 +171,9 @@ export class ConsulLab {
       bind_addr: address,
       retry_join: [this.#joinAt],
       retry_interval: '200ms',
-      ports: { http: -1, serf_lan: await freePort(), dns: -1, grpc: -1 },
+      ports: { http: options.openPort ?? -1, serf_lan: await freePort(), dns: -1, grpc: -1 },
       acl: {
-        enabled: true,
+        enabled: options.openPort === undefined,
         default_policy: 'deny',
         tokens: { agent: this.rootToken, default: this.rootToken },
       },
@@ -251,7 +254,7 @@ export class ConsulLab {
   }
 }
 
-/** `serverConfig` goes on top of the server's own, as for `limits`. */
+/** `serverConfig` goes on top of the server's own, as for `limits`. With its own `acl`, no token is made. */
 export async function startConsul(serverConfig: object = {}): Promise<ConsulLab> {
   const lab = new ConsulLab();
   try {

@@ -8,7 +8,8 @@ import type { Witness } from '../../contracts/witness.js';
 import { messageOf } from '../../model/errors.js';
 import { parseDuration } from '../../model/time.js';
 import { BaseUrl } from '../http.js';
-import { type Call, ConsulApi, faultIn, RightsError } from './api.js';
+import { SetupError } from '../setup.js';
+import { type Call, ConsulApi, faultIn } from './api.js';
 import { Catalog, checked } from './catalog.js';
 import { checkCluster } from './check.js';
 import { isMember, isPinHolder, listOf, type Member } from './objects.js';
@@ -43,7 +44,7 @@ export class Consul implements System {
 
   constructor(settings: ConsulSettings, surroundings: Surroundings) {
     this.api = new ConsulApi({ ...settings, timeout: parseDuration(settings.timeout ?? DEFAULT_TIMEOUT) });
-    this.rights = new Rights(this.api);
+    this.rights = new Rights(this.api, async () => [...(await this.members()).values()].flat());
     this.catalog = new Catalog(this.api, this.rights);
     this.transact = transactor(this.api);
     this.#watch = new NodeWatch(this.api, surroundings.log);
@@ -105,7 +106,7 @@ export class Consul implements System {
   /** The watch reports every other fault itself, but a list that is cut short looks whole to it. */
   async #warnOfBlindness(): Promise<void> {
     await this.catalog.nodes().catch((error: unknown) => {
-      if (error instanceof RightsError)
+      if (error instanceof SetupError)
         this.#surroundings.log.error({ cause: messageOf(error) }, 'some of Consul is hidden from sexton');
     });
   }

@@ -42,7 +42,7 @@ export interface Member {
   Name: string;
   Addr: string;
   Status: number;
-  Tags: { id?: string; role?: string };
+  Tags: { id?: string; role?: string; acls?: string };
 }
 
 /** All that is registered on a node. */
@@ -93,6 +93,10 @@ export function statusOf({ Status }: Member): string {
 
 export function isDown(member: Member): boolean {
   return ['left', 'failed'].includes(statusOf(member));
+}
+
+export function enforcesAcls(member: Member): boolean {
+  return isServer(member) && !isDown(member) && (member.Tags.acls ?? '0') !== '0';
 }
 
 export function isServer({ Tags }: Member): boolean {

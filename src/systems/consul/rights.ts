@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { batched } from '../../async/batch.js';
 import { isMapping } from '../../model/json.js';
-import { type ConsulApi, RightsError } from './api.js';
-import { listOf } from './objects.js';
+import { MINUTE } from '../../model/time.js';
+import { SetupError } from '../setup.js';
+import { bodyOf, type Call, type ConsulApi, RightsError } from './api.js';
+import { enforcesAcls, listOf, type Member } from './objects.js';
 
 const MOST_QUESTIONS = 64;
 
@@ -21,28 +23,42 @@ const areVerdicts = listOf(
 export class Rights {
   /** Only a rule for all names covers this one. */
   readonly #anyName = randomUUID();
-  readonly has: (right: Right) => Promise<boolean>;
+  #knownOpenUntil = 0;
 
-  constructor(api: ConsulApi) {
-    this.has = batched(
-      async (rights: Right[]) => {
-        const body = rights.map(({ resource, access, name = this.#anyName }) => ({
-          Resource: resource,
-          Access: access,
-          Segment: name,
-        }));
-        const verdicts = await api.ask(
-          { method: 'POST', path: '/v1/internal/acl/authorize', body },
-          areVerdicts,
-        );
-        return verdicts.map(({ Allow }) => Allow);
-      },
-      { size: MOST_QUESTIONS, concurrency: 4 },
-    );
-  }
+  constructor(
+    private readonly api: ConsulApi,
+    private readonly members: () => Promise<Member[]>,
+  ) {}
+
+  readonly has = batched((rights: Right[]) => this.#ask(rights), { size: MOST_QUESTIONS, concurrency: 4 });
 
   async demand(right: Right): Promise<void> {
     if (!(await this.has(right))) throw lackOf(right);
+  }
+
+  async #ask(rights: Right[]): Promise<boolean[]> {
+    const body = rights.map(({ resource, access, name = this.#anyName }) => ({
+      Resource: resource,
+      Access: access,
+      Segment: name,
+    }));
+    const call: Call = { method: 'POST', path: '/v1/internal/acl/authorize', body };
+    const reply = await this.api.send(call);
+    if (reply.status !== 401 || !reply.body.includes('ACL support disabled'))
+      return bodyOf(call, reply, areVerdicts).map(({ Allow }) => Allow);
+    await this.#assertOpen();
+    return rights.map(() => true);
+  }
+
+  /** An agent with ACLs off speaks only for itself. Servers that have them on would still hide nodes. */
+  async #assertOpen(): Promise<void> {
+    if (performance.now() < this.#knownOpenUntil) return;
+    if ((await this.members()).some(enforcesAcls))
+      throw new SetupError(
+        `the agent at ${this.api.url} has ACLs off, while its servers have them on`,
+        'set `url` to a server, or enable ACLs on that agent',
+      );
+    this.#knownOpenUntil = performance.now() + MINUTE;
   }
 }
 

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { carryOut, memberDeletion, nodeDeletion } from '../../../handlers/consul-node/deletions.js';
 import type { ConsulAgent } from '../../../scripts/lab/consul.js';
+import { freePort } from '../../../scripts/lab/ports.js';
 import { MINUTE } from '../../../src/model/time.js';
 import { OPS_TOKEN } from '../../support/config.js';
 import { clientOf, lab, startOnConsul } from '../../support/consul/cluster.js';
@@ -10,6 +11,7 @@ import { created, destroyed } from '../../support/world.js';
 const FAILED = 4;
 const WIPES = 'sexton_pin_wipes_total{handler="pins"}';
 const OWN = { rack: 'r1' };
+const openPort = await freePort();
 const agents: Record<string, ConsulAgent> = {};
 
 beforeAll(async () => {
@@ -18,6 +20,7 @@ beforeAll(async () => {
     ...names.map((name) => lab.startAgent(name, { services: [{ name: 'web' }] })),
     lab.startAgent('app1', { meta: OWN, services: [{ name: 'app', port: 80 }] }),
     lab.startAgent('app2'),
+    lab.startAgent('open', { openPort }),
   ]);
   for (const agent of started) agents[agent.name] = agent;
 });
@@ -193,6 +196,13 @@ describe('a living agent', () => {
     }
     expect(await lab.node('cloned')).toMatchObject({ Address: clone.address });
   });
+});
+
+it('takes nothing for clean through an agent that has ACLs off while its servers have them on', async () => {
+  const token = await lab.tokenWith('node_prefix "consul" { policy = "read" }');
+  const consul = clientOf({ url: `http://127.0.0.1:${openPort}`, token });
+
+  await expect(consul.presenceOf('living')).rejects.toThrow('has ACLs off, while its servers have them on');
 });
 
 describe('Consul as a witness', () => {

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
-import { SEXTON_RULES } from '../../../scripts/lab/consul.js';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { SEXTON_RULES, startConsul } from '../../../scripts/lab/consul.js';
 import { checkUp } from '../../../src/checkup.js';
 import { loadConfig } from '../../../src/config/load.js';
 import { catalog } from '../../../src/service.js';
@@ -130,6 +130,25 @@ describe('a sweep', () => {
     expect(nodes.map((node) => node?.Node)).toEqual([undefined, 'web12', 'web12-pins']);
     expect(await sexton.seen()).not.toContainEqual(expect.objectContaining({ spelling: 'web12-pins' }));
   });
+});
+
+it('pins and removes with no token, in a cluster that has ACLs off', async () => {
+  const open = await startConsul({ acl: { enabled: false } });
+  onTestFinished(() => open.close());
+  await open.register({ Node: 'free', Address: '192.0.2.30' });
+  const sexton = await startSexton({
+    systems: { consul: { type: 'consul', url: open.url } },
+    handlers: {
+      node: { type: 'consul-node', system: 'consul' },
+      pins: { type: 'consul-pins', system: 'consul' },
+    },
+  });
+
+  const pinned = await sexton.request('PUT', '/api/v1/hosts/free/meta', { body: { state: 'busy' } });
+  expect(pinned.body).toMatchObject({ status: 'done' });
+  await expect.poll(async () => (await sexton.admin('GET', '/hosts?system=consul')).hosts).toHaveLength(2);
+  const death = await sexton.settle(destroyed({ name: 'free' }));
+  expect([death.status, await open.node('free')]).toEqual(['done', undefined]);
 });
 
 describe('a token', () => {

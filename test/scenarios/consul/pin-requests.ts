@@ -125,6 +125,12 @@ it('refuses bad input by its cause, and stores none of it', async () => {
   }
   expect(await sexton.pins(node.name)).toMatchObject({ node: null });
 
+  const longest = await addNode({ Node: `${`${'a'.repeat(60)}.`.repeat(4)}test` });
+  const refused = await sexton.request('PUT', `/api/v1/hosts/${longest.name}/services`, {
+    body: { web: {} },
+  });
+  expect([refused.status, refused.body.error?.message]).toEqual([400, expect.stringContaining('too long')]);
+
   const put = (host: string, token?: string) =>
     sexton.request('PUT', `/api/v1/hosts/${host}/meta`, { body: BUSY, token });
   expect([(await put('nobody')).status, (await put(node.name, 'wrong')).status]).toEqual([404, 401]);
