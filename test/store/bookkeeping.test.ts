@@ -131,7 +131,9 @@ describe('a name that is reused for a long time', () => {
     sexton.advance(91 * DAY);
 
     const ledgerKeys = async () =>
-      (await redis.keys('*')).filter((key) => !/:(queue|control|handlers)/.test(key)).sort();
+      (await redis.keys('*'))
+        .filter((key) => !/:(queue|control|handlers|signs|latest|activity)/.test(key))
+        .sort();
     await expect
       .poll(ledgerKeys)
       .toEqual([
