@@ -1,7 +1,7 @@
 import type { StatusReport } from '../../engine/reports.js';
 import { linkTo } from './address.js';
 import { type Content, h, type Tag } from './dom.js';
-import { count, duration, list, sentence } from './format.js';
+import { count, duration, list } from './format.js';
 import { type Tone, timeAgo } from './parts.js';
 import { pauseButton } from './pause.js';
 
@@ -32,7 +32,7 @@ export function statusBanners({ brake, pause, dryRun, handlers }: StatusReport, 
         [
           'Events are stored, but nothing is changed. It began ',
           timeAgo(pause.time),
-          pause.reason ? `. Reason: ${sentence(pause.reason)}` : '.',
+          pause.reason ? `: “${pause.reason}”.` : '.',
         ],
         pauseButton('resume'),
       ),

@@ -5,7 +5,7 @@ import type { ActionAnswer } from '../action-routes.js';
 import { api } from './api.js';
 import { confirm, type Preview } from './confirm.js';
 import { type Content, h } from './dom.js';
-import { count, figure, list, sentence } from './format.js';
+import { count, figure, list } from './format.js';
 import { actionButton, table } from './parts.js';
 import { resultList } from './results.js';
 
@@ -101,7 +101,7 @@ async function previewAll(action: Action): Promise<Preview> {
   const unshown = groups.length - REASONS_SHOWN;
   const details = groups.length > 0 && [
     table(groups.slice(0, REASONS_SHOWN), ([reason]) => reason, [
-      { title: 'Why', cell: ([reason, names]) => [sentence(reason), h('p.muted', {}, someOf([...names]))] },
+      { title: 'Why', cell: ([reason, names]) => [reason, h('p.muted', {}, someOf([...names]))] },
       { title: 'Hosts', kind: 'end', cell: ([, names]) => figure(names.size) },
     ]),
     unshown > 0 && h('p.footnote', {}, `And ${count(unshown, 'more reason')}.`),

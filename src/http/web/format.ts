@@ -43,12 +43,9 @@ export function clock(time: string): string {
   return time.slice(11, 16);
 }
 
-/** The service's messages are fragments that start in lower case. Its own name stays so. */
-export function sentence(text: string): string {
-  const opened = text.startsWith('sexton') ? text : text.charAt(0).toUpperCase() + text.slice(1);
-  return /[.!?]$/.test(opened) ? opened : `${opened}.`;
-}
-
+/** As a sentence. The service's messages are fragments that start in lower case, and its own name stays so. */
 export function messageOf(error: unknown): string {
-  return sentence(error instanceof Error ? error.message : String(error));
+  const text = error instanceof Error ? error.message : String(error);
+  const opened = text.startsWith('sexton') ? text : text.charAt(0).toUpperCase() + text.slice(1);
+  return opened.endsWith('.') ? opened : `${opened}.`;
 }

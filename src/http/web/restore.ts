@@ -1,7 +1,6 @@
 import { api } from './api.js';
 import { confirm, type Preview } from './confirm.js';
 import { type Content, h } from './dom.js';
-import { sentence } from './format.js';
 import { actionButton, badge } from './parts.js';
 import { handlerRow, leftLine, plannedLine } from './results.js';
 
@@ -32,8 +31,8 @@ async function preview(name: string): Promise<Preview> {
     handlerRow(
       handler,
       error === null ? badge('checked', 'plain') : badge('unread', 'bad'),
-      error !== null && h('p.why', {}, `Not checked for a successor. ${sentence(error)}`),
-      error === null && changes.length + left.length === 0 && h('p.why', {}, 'Nothing is missing.'),
+      error !== null && h('p.why', {}, `not checked for a successor: ${error}`),
+      error === null && changes.length + left.length === 0 && h('p.why', {}, 'nothing is missing'),
       changes.map(plannedLine),
       left.map(leftLine),
     ),

@@ -2,7 +2,6 @@ import type { ResultReport } from '../../engine/reports.js';
 import type { Note } from '../../model/results.js';
 import type { Journal } from './api.js';
 import { type Content, h, type Tag } from './dom.js';
-import { sentence } from './format.js';
 import { statusBadge, timeAt } from './parts.js';
 
 /** What each handler did for an event or would do, and why. `journal` has the event's old values. */
@@ -13,7 +12,7 @@ export function resultList(results: ResultReport[], journal: Journal = []): Cont
     return handlerRow(
       handler,
       statusBadge(status),
-      why && h('p.why', {}, sentence(why)),
+      why && h('p.why', {}, why),
       changes.map((change) => changeLine(change, result, journal)),
       left.map(leftLine),
     );

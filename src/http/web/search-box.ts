@@ -16,7 +16,7 @@ export function searchBox(): Tag {
       id: 'search',
       name: 'q',
       type: 'search',
-      placeholder: 'Host name or instance id',
+      placeholder: 'Find a host or instance id',
       'aria-label': 'Search hosts',
       'aria-keyshortcuts': '/',
       maxlength: LONGEST_SEARCH,

@@ -29,6 +29,8 @@ export function signInForm(
       h('code', {}, 'readToken'),
       ' of the config.',
     ),
+    // Password managers file a secret under a user name.
+    h('input', { hidden: true, autocomplete: 'username', value: 'sexton' }),
     h('label', {}, 'Token', token),
     h('label.choice', {}, h('input', { name: 'remember', type: 'checkbox' }), 'Remember it in this browser'),
     problem && h('p.problem', { key: 'problem', role: 'alert' }, problem),

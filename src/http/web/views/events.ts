@@ -43,7 +43,13 @@ export function eventTable(events: RecentEvent[], detail: 'brief' | 'full'): Tag
   };
   return table(events, ({ id }) => id, [
     { title: 'Status', cell: ({ status }) => statusBadge(status) },
-    { title: 'Host', cell: (event) => [subjectLink(event), h('p.narrow.muted', {}, event.type)] },
+    {
+      title: 'Host',
+      cell: (event) => [
+        subjectLink(event),
+        h('p.narrow.muted', {}, `${event.type}, `, timeAgo(event.arrived)),
+      ],
+    },
     {
       title: 'Event',
       kind: 'wide',
@@ -51,6 +57,6 @@ export function eventTable(events: RecentEvent[], detail: 'brief' | 'full'): Tag
     },
     ...(detail === 'full' ? [machine] : []),
     { title: 'Source', kind: 'wide', cell: ({ source }) => muted(source) },
-    { title: 'Arrived', kind: 'end', cell: ({ arrived }) => muted(timeAgo(arrived)) },
+    { title: 'Arrived', kind: 'wide end', cell: ({ arrived }) => muted(timeAgo(arrived)) },
   ]);
 }

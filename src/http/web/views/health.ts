@@ -1,6 +1,6 @@
 import type { OverviewReport, SourceHealth, SystemHealth } from '../../../engine/overview.js';
 import { type Content, h, type Tag } from '../dom.js';
-import { count, sentence } from '../format.js';
+import { count } from '../format.js';
 import { badge, dot, empty, muted, panel, type Tone, timeAgo } from '../parts.js';
 
 type Part = SourceHealth | SystemHealth;
@@ -42,7 +42,7 @@ function row({ name, type, health, detail }: Part, last: Content, ...more: Conte
     { key: name },
     h('div.line', {}, h('strong', {}, name), dot(health, HEALTH[health])),
     h('div.line.muted', {}, h('span', {}, type), h('span', {}, last)),
-    detail && h(health === 'failing' ? 'p.problem' : 'p.muted', {}, sentence(detail)),
+    detail && h(health === 'failing' ? 'p.problem' : 'p.muted', {}, detail),
     more,
   );
 }

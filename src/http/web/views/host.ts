@@ -58,11 +58,14 @@ function machinesPanel(machines: Machine[]): Tag {
     muted(shown.length < machines.length ? `the latest ${shown.length} of ${figure(machines.length)}` : ''),
     table(shown, ({ instanceIds, born }) => `${instanceIds} ${born}`, [
       { title: 'State', cell: ({ retired }) => lifeMark(retired === null) },
-      { title: 'Instance id', cell: ({ instanceIds }) => literals(instanceIds) },
-      { title: 'Addresses', cell: ({ addresses }) => literals(addresses) },
+      {
+        title: 'Instance id',
+        cell: ({ instanceIds, addresses }) => [literals(instanceIds), h('p.narrow', {}, literals(addresses))],
+      },
+      { title: 'Addresses', kind: 'wide', cell: ({ addresses }) => literals(addresses) },
       { title: 'Born', kind: 'wide', cell: ({ born }) => when(born, 'not announced') },
       { title: 'Retired', kind: 'wide', cell: ({ retired }) => when(retired, '') },
-      { title: 'Lived', kind: 'wide end', cell: (machine) => muted(lifetimeOf(machine)) },
+      { title: 'Lived', kind: 'end', cell: (machine) => muted(lifetimeOf(machine)) },
     ]),
   );
 }
@@ -98,7 +101,7 @@ function entry(event: EventReport, journal: Journal): Tag {
   const { id, type, source, time, arrived, status, targets } = event;
   const delay = Date.parse(arrived) - Date.parse(time);
   const title = h('a.name', { href: linkTo(['events', id]) }, TITLES[type]);
-  const origin = `${type} from ${source}${delay >= 60_000 ? `, ${duration(delay)} late` : ''}`;
+  const origin = `${type} from ${source}${delay >= 60_000 ? `, heard ${duration(delay)} later` : ''}`;
   const own = journal.filter(({ events }) => events.includes(id));
   return h(
     `li.${targets.length > 0 ? 'plain' : TONES[status]}`,

@@ -3,7 +3,7 @@ import type { SweepOutcome } from '../../../model/ghosts.js';
 import { linkTo } from '../address.js';
 import { api } from '../api.js';
 import { type Content, h, type Tag } from '../dom.js';
-import { count, duration, figure, since } from '../format.js';
+import { duration, figure, since } from '../format.js';
 import { heading, panel, type Stat, stats, TONES, timeAgo } from '../parts.js';
 import { pauseButton } from '../pause.js';
 import { isLate, stuckCount, verdictOn } from '../verdict.js';
@@ -66,7 +66,7 @@ function figures({ status, oldestPending }: OverviewReport, sweep: SweepOutcome 
     {
       label: 'Brake',
       value: brake.tripped ? 'Tripped' : 'Clear',
-      note: `${count(brake.machines, 'host')} in ${duration(brake.per)}`,
+      note: `limit: ${figure(brake.machines)} in ${duration(brake.per)}`,
       tone: brake.tripped && 'warn',
     },
     { label: 'Last sweep', href: linkTo(['sweep']), ...sweepFigure(sweep) },

@@ -10,7 +10,7 @@ import { workCard } from './work-card.js';
 
 const HOSTS_A_PAGE = 25;
 
-const STUCK = { status: undefined, title: 'All stuck', lead: 'Work that goes no further by itself.' };
+const STUCK = { status: undefined, title: 'All', lead: 'Work that goes no further by itself.' };
 
 const FILTERS = [
   STUCK,

@@ -3,7 +3,7 @@ import { linkTo } from '../address.js';
 import { api } from '../api.js';
 import { banner } from '../banners.js';
 import { type Content, h, type Tag } from '../dom.js';
-import { duration, figure, moment, sentence } from '../format.js';
+import { duration, figure, moment } from '../format.js';
 import { badge, empty, heading, muted, panel, stats, type Tone, table, timeAgo } from '../parts.js';
 
 const ACTIONS: Record<Ghost['action'], Tone> = { remove: 'warn', repair: 'busy', report: 'plain' };
@@ -28,7 +28,7 @@ export async function sweepView(): Promise<Content> {
       '.',
     ]),
     failure !== null
-      ? banner('bad', 'It stopped, and changed nothing.', sentence(failure))
+      ? banner('bad', 'It stopped, and changed nothing.', failure)
       : [
           stats(
             { label: 'To remove', value: figure(counts.remove), note: 'hosts that are gone' },
@@ -65,7 +65,7 @@ function searchLink({ host }: Ghost): Tag {
 function describe(ghost: Ghost): Content {
   return [
     h('p.narrow', {}, searchLink(ghost), ' ', muted(ghost.handler)),
-    h('p.why', {}, sentence(ghost.evidence)),
+    h('p.why', {}, ghost.evidence),
     ghost.changes.map(({ summary }) => h('p.change', {}, summary)),
   ];
 }

@@ -3,7 +3,6 @@ import { linkTo } from '../address.js';
 import type { Journal } from '../api.js';
 import { decisionButtons } from '../decisions.js';
 import { type Content, h, type Tag } from '../dom.js';
-import { sentence } from '../format.js';
 import { literals, muted, statusBadge, subjectLink, timeAgo } from '../parts.js';
 import { resultList } from '../results.js';
 
@@ -28,11 +27,11 @@ export function eventCard(event: EventReport, title: Tag, origin: Content, journ
         'div',
         {},
         h('h3', {}, title, !isRuling && statusBadge(status)),
-        h('p.facts', {}, muted(origin), literals([instanceId, ...addresses])),
+        h('p.facts', {}, muted(origin), event.name !== null && literals([instanceId, ...addresses])),
       ),
       h('div.actions', {}, decisionButtons(event)),
     ),
-    reason && h('p.why', {}, sentence(reason)),
+    reason && h('p.why', {}, reason),
     resultList(results, journal),
   );
 }
