@@ -21,7 +21,11 @@ interface Minion {
 /** The cache's times are whole seconds, and a minion writes within moments of being accepted. */
 const TIME_SLACK = 5 * SECOND;
 
-const schema = Section({ mineTtl: Type.Optional(Period()) });
+const schema = Section({
+  mineTtl: Type.Optional(
+    Period({ description: 'The age at which mine data is dropped. 1.5 times `mine_interval` suits.' }),
+  ),
+});
 
 /** Removes a minion's cached grains, pillar and mine data from the master, whether or not its key is still there. */
 export const saltCache: HandlerType<typeof schema, Salt> = {

@@ -24,18 +24,28 @@ const DEFAULT_TIMEOUT = '2m';
 const MOST_PEERS_LISTED = 20;
 
 const schema = Section({
-  targets: Type.Array(Target(), { minItems: 1, description: 'Globs of the minions to refresh.' }),
+  targets: Type.Array(Target(), {
+    minItems: 1,
+    description: 'Globs of the minions to refresh. The dead minion is none of them.',
+  }),
   keys: Type.Optional(
-    Type.Array(Key(), { description: 'Pillar keys that must no longer have the dead id.' }),
+    Type.Array(Key(), {
+      description:
+        'Pillar keys that must no longer have the dead id, as a key or a whole value, at any depth and in any case.',
+    }),
   ),
   settle: Type.Optional(
     Duration({
       default: DEFAULT_SETTLE,
-      description: 'How long removals must pause before a refresh starts.',
+      description: 'A refresh starts once removals have paused this long, or after 15 times as long.',
     }),
   ),
   timeout: Type.Optional(
-    Timeout({ default: DEFAULT_TIMEOUT, description: 'How long one refresh may take.' }),
+    Timeout({
+      default: DEFAULT_TIMEOUT,
+      description:
+        'How long one refresh may take. A removal may wait for two, so keep `deadline` above twice this.',
+    }),
   ),
 });
 

@@ -9,11 +9,30 @@ import { parseZoneName, Zones } from './zones.js';
 const ZoneName = Parsed('zone-name', parseZoneName);
 
 const schema = Section({
-  zones: Type.Array(ZoneName(), { minItems: 1 }),
-  ttl: Type.Integer({ minimum: 0, maximum: 2 ** 31 - 1, default: 300 }),
-  onCreate: Type.Enum(['replace', 'prune'], { default: 'replace' }),
-  networks: Type.Array(Cidr(), { default: [] }),
-  verifyWith: Type.Array(DnsServer(), { default: [] }),
+  zones: Type.Array(ZoneName(), {
+    minItems: 1,
+    description: 'The zones that may be changed. PTRs need their reverse zones here.',
+  }),
+  ttl: Type.Integer({
+    minimum: 0,
+    maximum: 2 ** 31 - 1,
+    default: 300,
+    description: 'For the records that it writes, in seconds.',
+  }),
+  onCreate: Type.Enum(['replace', 'prune'], {
+    default: 'replace',
+    description:
+      "`replace` points a name at exactly its holders' addresses. `prune` only removes a predecessor's.",
+  }),
+  networks: Type.Array(Cidr(), {
+    default: [],
+    description: 'CIDRs. Only addresses in them count. None means all.',
+  }),
+  verifyWith: Type.Array(DnsServer(), {
+    default: [],
+    description:
+      'More servers, as `host` or `host:port`. Work stays `pending` while one differs from the primary.',
+  }),
 });
 
 /** Removes a dead machine's A, AAAA, PTR and SSHFP records, and points a name at the machines that hold it. */

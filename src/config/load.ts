@@ -44,7 +44,7 @@ export interface Config extends Omit<RootSettings, keyof Catalog> {
 }
 
 /** These names become parts of URLs and Redis keys. */
-const ENTRY_NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;
+export const ENTRY_NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;
 
 /** Throws a `ConfigError` that lists all that is wrong, by line. */
 export function loadConfig(path: string, catalog: Catalog, environment: Environment = process.env): Config {

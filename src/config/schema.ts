@@ -17,10 +17,14 @@ const NameGlob = Parsed('name-glob', parseNameGlob);
 const ProtectRule = Parsed('protect-rule', parseProtectRule);
 
 /** Each entry is checked against the schema of its own `type` afterwards. */
-const Entries = Type.Record(Type.String(), Type.Object({ type: Type.String() }), { default: {} });
+const Entries = (description: string) =>
+  Type.Record(Type.String(), Type.Object({ type: Type.String() }), { default: {}, description });
 
 export const RootSchema = Section({
-  listen: Listen({ default: DEFAULT_LISTEN }),
+  listen: Listen({
+    default: DEFAULT_LISTEN,
+    description: 'Host and port. A port alone is on loopback. Any other address needs `tls`, or a TLS proxy.',
+  }),
   tls: Type.Optional(
     Section(
       {
@@ -36,70 +40,138 @@ export const RootSchema = Section({
         'The addresses or CIDRs of reverse proxies, whose `X-Forwarded-For` says who failed to log in.',
     }),
   ),
-  dataDir: Path({ default: './data' }),
-  redis: Type.Optional(RedisUrl({ writeOnly: true })),
-  allowEviction: Type.Boolean({ default: false }),
-  adminToken: Type.Optional(Secret()),
+  dataDir: Path({ default: './data', description: 'Where the private Redis keeps its data.' }),
+  redis: Type.Optional(
+    RedisUrl({ writeOnly: true, description: 'The URL of a Redis to use in place of the private one.' }),
+  ),
+  allowEviction: Type.Boolean({
+    default: false,
+    description: 'Accept a Redis that may evict keys, and so lose events.',
+  }),
+  adminToken: Type.Optional(
+    Secret({ description: 'The Bearer token of the API, the commands and the dashboard.' }),
+  ),
   readToken: Type.Optional(
     Secret({ description: 'A second Bearer token for the API and the dashboard, which can only read.' }),
   ),
-  domain: Type.Optional(HostName()),
-  dryRun: Type.Boolean({ default: false }),
-  protect: Type.Array(ProtectRule(), { default: [] }),
+  domain: Type.Optional(HostName({ description: 'Completes names that have no dot.' })),
+  dryRun: Type.Boolean({
+    default: false,
+    description: 'Plan, and change nothing. `sexton init` writes `true`.',
+  }),
+  protect: Type.Array(ProtectRule(), {
+    default: [],
+    description: 'Name patterns (`*`, `?`), addresses and CIDRs that are never touched.',
+  }),
   brake: Section(
-    { machines: Type.Integer({ minimum: 0, default: 100 }), per: Period({ default: '10m' }) },
-    { default: {} },
+    {
+      machines: Type.Integer({
+        minimum: 0,
+        default: 100,
+        description: 'How many hosts may lose something. With 0, each removal that the brake covers is held.',
+      }),
+      per: Period({ default: '10m', description: 'The time over which they are counted.' }),
+    },
+    { default: {}, description: 'Holds work for an operator when too many hosts would lose something.' },
   ),
-  patience: Duration({ default: '15m' }),
-  bootWindow: Duration({ default: '1h' }),
+  patience: Duration({
+    default: '15m',
+    description: 'How long to look again at a dead machine that shows life, before the work is held.',
+  }),
+  bootWindow: Duration({
+    default: '1h',
+    description: "An entry last written this long before a machine's birth is not that machine's.",
+  }),
   retry: Section(
     {
-      first: Period({ default: '1s' }),
-      max: Period({ default: '30s' }),
-      for: Duration({ default: '24h' }),
+      first: Period({ default: '1s', description: 'The first delay. It doubles with each fault.' }),
+      max: Period({ default: '30s', description: 'The longest delay.' }),
+      for: Duration({ default: '24h', description: 'How long faults may last before the work is `failed`.' }),
     },
-    { default: {} },
+    { default: {}, description: 'How work is tried again after a passing fault.' },
   ),
-  backlog: Type.Integer({ minimum: 1, default: 1_000_000 }),
+  backlog: Type.Integer({
+    minimum: 1,
+    default: 1_000_000,
+    description: 'The number of open events at which senders get 503.',
+  }),
   log: Section(
     {
-      level: Type.Enum(['debug', 'info', 'warn', 'error', 'silent'], { default: 'info' }),
-      format: Type.Enum(['auto', 'json', 'pretty'], { default: 'auto' }),
+      level: Type.Enum(['debug', 'info', 'warn', 'error', 'silent'], {
+        default: 'info',
+        description: 'The least level that is logged.',
+      }),
+      format: Type.Enum(['auto', 'json', 'pretty'], {
+        default: 'auto',
+        description: '`auto` is `pretty` on a terminal, and otherwise `json`.',
+      }),
     },
-    { default: {} },
+    { default: {}, description: 'The log, which goes to standard output.' },
   ),
   sweep: Section(
     {
-      inventory: Type.Array(Type.String(), { default: [] }),
-      scope: Type.Array(NameGlob(), { default: [] }),
-      every: Type.Optional(Period()),
-      apply: Type.Boolean({ default: false }),
-      grace: Period({ default: '1h' }),
+      inventory: Type.Array(Type.String(), {
+        default: [],
+        description: 'The systems that list the living machines. One that any of them has is alive.',
+      }),
+      scope: Type.Array(NameGlob(), {
+        default: [],
+        description:
+          'Name patterns that only machines have. Zones hold more than machines, so without it an inventory only reports.',
+      }),
+      every: Type.Optional(Period({ description: 'Sweep on a timer, on one worker.' })),
+      apply: Type.Boolean({
+        default: false,
+        description: 'Let the timer remove. It never repairs. It needs `every`.',
+      }),
+      grace: Period({
+        default: '1h',
+        description: 'How long every sweep must have found a ghost before the timer acts on it.',
+      }),
     },
-    { default: {} },
+    { default: {}, description: 'The sweep, which finds what no event announced.' },
   ),
   notify: Type.Optional(NotifySchema),
-  systems: Entries,
-  sources: Entries,
-  handlers: Entries,
+  systems: Entries('What sexton connects to, under names of your choice.'),
+  sources: Entries('Where events come from, under names of your choice.'),
+  handlers: Entries('What cleans the systems, under names of your choice.'),
 });
 
 /** What every system, source and handler takes, beside the settings of its type. */
-export const SystemSchema = Section({ type: Type.String() });
+export const SystemSchema = Section({ type: Type.String({ description: 'The kind of system.' }) });
 
 export const SourceSchema = Section({
-  type: Type.String(),
-  system: Type.Optional(Type.String()),
-  uniqueNames: Type.Optional(Type.Boolean()),
-  confirmWith: Type.Array(Type.String(), { default: [] }),
+  type: Type.String({ description: 'The kind of source.' }),
+  system: Type.Optional(
+    Type.String({
+      description:
+        "A system that lists the source's machines, and gives the names and addresses that events lack.",
+    }),
+  ),
+  uniqueNames: Type.Optional(
+    Type.Boolean({
+      description:
+        'A new machine under a name replaces the old one. Set `false` where two living machines can share a name.',
+    }),
+  ),
+  confirmWith: Type.Array(Type.String(), {
+    default: [],
+    description: 'The witnesses: systems that must find a machine absent before its death counts.',
+  }),
 });
 
 export const HandlerSchema = Section({
-  type: Type.String(),
-  system: Type.Optional(Type.String()),
-  dryRun: Type.Boolean({ default: false }),
-  after: Type.Array(Type.String(), { default: [] }),
-  deadline: Period({ default: '5m' }),
+  type: Type.String({ description: 'The kind of handler.' }),
+  system: Type.Optional(Type.String({ description: 'The name of the system that it works on.' })),
+  dryRun: Type.Boolean({
+    default: false,
+    description: 'Dry run for this handler alone. `false` does not overrule the top-level `true`.',
+  }),
+  after: Type.Array(Type.String(), {
+    default: [],
+    description: 'Handlers whose work on an event must end first. A cycle is an error.',
+  }),
+  deadline: Period({ default: '5m', description: 'The longest that one plan or one apply may take.' }),
 });
 
 export type RootSettings = Static<typeof RootSchema>;

@@ -6,7 +6,8 @@ import { type TokenPolicy, TokenVerifier } from './oidc.js';
 
 export const GateSecrets = Type.Array(Secret(), {
   default: [],
-  description: 'A secret, as a Bearer token, an X-API-Key header or ?token=. A list allows rotation.',
+  description:
+    'A secret, as a Bearer token, `X-API-Key`, `?token=` or `?access_token=`. A list allows rotation.',
 });
 
 /** Decides on headers and query alone, before the body is read. It throws as `TokenVerifier` does. */

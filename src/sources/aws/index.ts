@@ -14,15 +14,21 @@ const Account = Type.String({
 const schema = Section({
   token: Type.Array(Secret(), {
     default: [],
-    description: 'Taken as a Bearer token, as an API key, or as the Basic password of any user.',
+    description: 'A Bearer token, an API key, or the Basic password of any user. A list allows rotation.',
   }),
   apiKeyHeader: Type.String({
     default: 'x-api-key',
     pattern: '^[\\w-]+$',
-    description: "A header's name has letters, digits and hyphens.",
+    description: "The header that holds the API key. A header's name has letters, digits and hyphens.",
   }),
-  topics: Type.Array(TopicArn(), { default: [], description: 'The SNS topics that may send.' }),
-  accounts: Type.Array(Account, { default: [], description: 'The accounts that events may be about.' }),
+  topics: Type.Array(TopicArn(), {
+    default: [],
+    description: 'The SNS topics that may send, as whole ARNs.',
+  }),
+  accounts: Type.Array(Account, {
+    default: [],
+    description: 'The accounts that events may be about. None means all.',
+  }),
 });
 
 /** EC2's and Auto Scaling's events, from an EventBridge API destination or from SNS. */

@@ -15,12 +15,12 @@ const Entra = Section({
   tenant: Guid("It is the directory's id, a GUID."),
   audience: Type.String({
     minLength: 1,
-    description: 'The id or URI of the application that stands for sexton.',
+    description: "The token's `aud`: the id or URI of the application that stands for sexton.",
   }),
-  caller: Guid("It is the sender's application id, a GUID."),
+  caller: Guid("It is the sender's application id, a GUID: the token's `appid` or `azp`."),
   keySet: KeySetUrl({
     default: 'https://login.microsoftonline.com/common/discovery/v2.0/keys',
-    description: 'The URL of the signing keys.',
+    description: 'The signing keys, and the only URL that the source fetches.',
   }),
 });
 

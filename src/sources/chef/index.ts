@@ -10,7 +10,7 @@ const schema = Section({
   system: Type.String({ description: 'The Chef system whose events these are.' }),
   token: Type.Array(Secret(), {
     default: [],
-    description: "The data collector's token. Without one, the source only polls.",
+    description: 'Sent as `x-data-collector-token` or as a Bearer token. Without one, the source only polls.',
   }),
   authoritative: Type.Boolean({
     default: false,

@@ -9,10 +9,13 @@ import { translate } from './translate.js';
 
 const Oidc = Section({
   audience: Type.String({ minLength: 1, description: "The push subscription's token audience." }),
-  email: Type.String({ minLength: 1, description: 'The service account that it pushes as.' }),
+  email: Type.String({
+    minLength: 1,
+    description: 'The service account that it pushes as. Anyone can get a token for any audience.',
+  }),
   keySet: KeySetUrl({
     default: 'https://www.googleapis.com/oauth2/v3/certs',
-    description: 'The URL of the signing keys.',
+    description: 'The signing keys, and the only URL that the source fetches.',
   }),
 });
 

@@ -9,7 +9,7 @@ const schema = Section({
   ...credentialSettings,
   projects: Type.Array(Type.String({ minLength: 1 }), {
     default: [],
-    description: 'The ids of the projects whose servers count. By default, all do.',
+    description: 'The ids, not names, of the projects whose servers count. None means all.',
   }),
 });
 

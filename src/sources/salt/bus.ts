@@ -21,7 +21,10 @@ const schema = Section({
     default: 'auto',
     description: '`auto` tries the websocket, and falls back to server-sent events.',
   }),
-  heartbeat: Duration({ default: '30s', description: 'How often the stream must prove that it is alive.' }),
+  heartbeat: Duration({
+    default: '30s',
+    description: 'How often the stream must prove that it is alive. At least `100ms`.',
+  }),
 });
 
 /** A master's event bus, through salt-api's stream. */

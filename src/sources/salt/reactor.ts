@@ -22,8 +22,14 @@ const LONGEST_LOOK_UP = 3 * SECOND;
 
 const schema = Section({
   ...commonSettings,
-  secrets: Type.Array(Secret(), { default: [], description: 'Any of these may key the X-Signature.' }),
-  token: Type.Array(Secret(), { default: [], description: 'A Bearer token, which Salt shows on its bus.' }),
+  secrets: Type.Array(Secret(), {
+    default: [],
+    description: 'Any of these may key `X-Signature: sha256=HEX`, an HMAC of the raw body.',
+  }),
+  token: Type.Array(Secret(), {
+    default: [],
+    description: "A Bearer token. Salt publishes a rule's headers on its bus, so prefer `secrets`.",
+  }),
 });
 
 /** A master's events, as the rule in deploy/salt/reactor forwards them. */

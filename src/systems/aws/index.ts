@@ -27,14 +27,19 @@ const ADVICE: Advice = {
 };
 
 const schema = Section({
-  region: Type.Optional(Type.String({ pattern: '^[a-z0-9-]+$', description: 'A region such as eu-west-1.' })),
+  region: Type.Optional(
+    Type.String({
+      pattern: '^[a-z0-9-]+$',
+      description: "A region such as eu-west-1. By default, the environment's.",
+    }),
+  ),
   account: Type.Optional(
     Type.String({
       pattern: '^\\d{12}$',
       description: 'The 12-digit id of the account that the credentials must belong to. Put quotes round it.',
     }),
   ),
-  endpoint: Type.Optional(BaseUrl({ description: "In place of the region's own." })),
+  endpoint: Type.Optional(BaseUrl({ description: "A URL for EC2, in place of the region's own." })),
   profile: Type.Optional(Type.String({ minLength: 1, description: "A profile in AWS's shared config." })),
   nameFrom: Type.Optional(
     Type.Array(

@@ -31,7 +31,10 @@ const schema = Section({
   ca: Type.Optional(Path({ description: "A PEM file of the authority behind the server's certificate." })),
   timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long one request may take.' })),
   poll: Type.Optional(
-    Period({ description: 'How often to list the nodes. Setting it makes new and deleted nodes events.' }),
+    Period({
+      description:
+        'How often to list nodes and push statuses, if not each minute. Setting it makes new and deleted nodes events.',
+    }),
   ),
 });
 

@@ -20,7 +20,9 @@ import { Server } from './server.js';
 const DEFAULT_TIMEOUT = '2m';
 
 const schema = Section({
-  url: BaseUrl({ description: "One IPA server, as https:// and the server's own full name." }),
+  url: BaseUrl({
+    description: 'One IPA server, as https:// and its own full name. FreeIPA refuses an alias or an address.',
+  }),
   username: Type.String({ minLength: 1, description: 'The account that sexton logs in as.' }),
   password: Secret({ description: "That account's password." }),
   ca: Type.Optional(

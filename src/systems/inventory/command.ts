@@ -22,7 +22,8 @@ const Field = (description: string) => Type.String({ minLength: 1, description }
 
 const schema = Section({
   command: Type.With(ArgumentList(), {
-    description: 'A program and its arguments. It prints the machines as JSON.',
+    description:
+      "A program and its arguments, run with no shell in sexton's environment. It prints up to 256 MB of JSON.",
   }),
   cwd: Type.Optional(Path({ default: '.', description: "Where it runs. By default, the config's folder." })),
   timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long it may run.' })),

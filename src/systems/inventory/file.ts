@@ -16,7 +16,10 @@ const TIMEOUT = 30 * SECOND;
 const LARGEST_MEGABYTES = 256;
 
 const schema = Section({
-  path: Path({ description: 'The living machines, as JSON, CSV, TSV or a list of names.' }),
+  path: Path({
+    description:
+      'The living machines, as JSON, CSV, TSV or a list of names, in UTF-8 or UTF-16, and up to 256 MB.',
+  }),
   poll: Poll,
 });
 

@@ -37,7 +37,7 @@ const Text = (description: string) => Type.String({ minLength: 1, description })
 const schema = Section({
   url: BaseUrl({ description: "Keystone's URL, as in OS_AUTH_URL." }),
   credentialId: Text("An application credential's id."),
-  credentialSecret: Secret({ description: 'Its secret.' }),
+  credentialSecret: Secret({ description: "That credential's secret." }),
   project: Type.Optional(Text('The id of the project that the credential must belong to.')),
   region: Type.Optional(Text('Needed where the catalog has several.')),
   interface: Type.Optional(

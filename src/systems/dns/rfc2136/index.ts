@@ -23,11 +23,16 @@ const KeyName = Parsed('tsig-key-name', parseKeyName);
 
 const schema = Section({
   server: DnsServer({ description: 'The primary server, as a host or host:port.' }),
-  tsig: Section({
-    name: KeyName({ description: "The key's name on the server." }),
-    algorithm: Type.Optional(Type.Enum(ALGORITHMS, { default: DEFAULT_ALGORITHM })),
-    secret: Secret({ pattern: BASE64, description: 'In base64, as tsig-keygen prints it.' }),
-  }),
+  tsig: Section(
+    {
+      name: KeyName({ description: "The key's name on the server." }),
+      algorithm: Type.Optional(
+        Type.Enum(ALGORITHMS, { default: DEFAULT_ALGORITHM, description: "The key's algorithm." }),
+      ),
+      secret: Secret({ pattern: BASE64, description: 'In base64, as tsig-keygen prints it.' }),
+    },
+    { description: 'The key that signs each message.' },
+  ),
   timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long to wait for a reply.' })),
 });
 

@@ -23,7 +23,10 @@ const schema = Section({
         pattern: '^(/hostedzone/)?[A-Z0-9]{1,32}$',
         description: 'An id such as Z0123456789ABC.',
       }),
-      { description: 'The id of the hosted zone to use, by name, where several have that name.' },
+      {
+        description:
+          'The id of the hosted zone to use, by name, where several have that name. It overrules `visibility`.',
+      },
     ),
   ),
   requestsPerSecond: Type.Optional(
@@ -35,9 +38,12 @@ const schema = Section({
     }),
   ),
   region: Type.Optional(
-    Type.String({ pattern: '^[a-z0-9-]+$', description: 'It matters only in China and GovCloud.' }),
+    Type.String({
+      pattern: '^[a-z0-9-]+$',
+      description: 'A region such as cn-north-1. It matters only in China and GovCloud.',
+    }),
   ),
-  endpoint: Type.Optional(BaseUrl({ description: "In place of Route 53's own." })),
+  endpoint: Type.Optional(BaseUrl({ description: "A URL in place of Route 53's own." })),
   profile: Type.Optional(Type.String({ minLength: 1, description: "A profile in AWS's shared config." })),
   timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long one request may take.' })),
 });
