@@ -34,7 +34,7 @@ export const chefSource: SourceType<typeof schema, Chef> = {
     function listen(sink: Sink, signal: AbortSignal): Promise<void> {
       const comparison = new NodeComparison(chef, reading, sink);
       const failure = 'could not compare the nodes with the ledger';
-      return new PollSchedule({ interval: chef.poll, round: () => comparison.run(), failure, log }).run(
+      return new PollSchedule({ interval: chef.poll, round: () => comparison.run(), failure, log, sink }).run(
         signal,
       );
     }

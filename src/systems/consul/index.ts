@@ -92,7 +92,7 @@ export class Consul implements System {
   async watch(sink: Sink, signal: AbortSignal): Promise<void> {
     void this.#warnOfBlindness();
     const herald = new Herald(sink, this.rights, this.#surroundings);
-    await Promise.all([announceNodes(this.#watch, herald, signal), this.#watch.run(signal)]);
+    await Promise.all([announceNodes(this.#watch, herald, signal), this.#watch.run(signal, sink.notePoll)]);
   }
 
   check(): Promise<Finding[]> {

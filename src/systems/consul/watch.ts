@@ -44,7 +44,8 @@ export class NodeWatch {
     return () => void this.#subscribers.delete(subscriber);
   }
 
-  async run(signal: AbortSignal): Promise<void> {
+  /** `noteOutcome` hears of each query, with its error if it failed. */
+  async run(signal: AbortSignal, noteOutcome?: (error?: unknown) => void): Promise<void> {
     const takeToken = tokenBucket(signal);
     let index = 0;
     let failures = 0;
@@ -53,10 +54,12 @@ export class NodeWatch {
         await takeToken();
         index = await this.#awaitChange(index, signal);
         failures = 0;
+        noteOutcome?.();
         // Until then the connection still counts as busy, and the next query would open a second.
         await nextTurn();
       } catch (error) {
         if (signal.aborted) return;
+        noteOutcome?.(error);
         const level = error instanceof PermanentError ? 'error' : 'warn';
         this.log[level]({ cause: messageOf(error) }, "Consul's nodes cannot be watched");
         // What answers next may be another cluster, or one that was restored.
