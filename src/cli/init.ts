@@ -1,10 +1,11 @@
 import { readFile, writeFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { type Starter, starterConfig, type TsigKey } from '../config/starter.js';
+import { SCHEMA_FILE, type Starter, starterConfig, type TsigKey } from '../config/starter.js';
 import { formatEndpoint, parseEndpoint } from '../model/addresses.js';
 import { InputError, messageOf } from '../model/errors.js';
 import { inField } from '../model/text.js';
+import { schemaText } from './schema.js';
 import { hostArgument, Session } from './session.js';
 
 interface Options {
@@ -52,10 +53,11 @@ export function init(program: Command): void {
           error.code === 'EEXIST' ? `${path} exists, and is left as it is` : messageOf(error),
         );
       });
+      await writeFile(join(dirname(path), SCHEMA_FILE), await schemaText());
       const missing = freeipa ? 'Set FREEIPA_PASSWORD' : 'Fill in its systems and handlers';
       const next = dns ? 'Run' : `${missing}, then run`;
       session.print({ config: path }, () => [
-        `Wrote ${path}, with dry run on.`,
+        `Wrote ${path}, with dry run on, and ${SCHEMA_FILE} for your editor.`,
         `${next} "sexton check" and "sexton serve".`,
       ]);
     });

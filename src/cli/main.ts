@@ -12,6 +12,7 @@ import { pause, resume } from './pause.js';
 import { refreshPillar } from './refresh-pillar.js';
 import { restore } from './restore.js';
 import { retire } from './retire.js';
+import { schema } from './schema.js';
 import { serve } from './serve.js';
 import { service } from './service.js';
 import { show } from './show.js';
@@ -43,6 +44,7 @@ Exit codes: 0 done (without --wait: stored), 1 failed, 2 usage or config,
 for (const declare of [
   init,
   check,
+  schema,
   serve,
   emit,
   retire,

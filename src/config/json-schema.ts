@@ -1,8 +1,6 @@
 import { type Catalog, ENTRY_NAME } from './load.js';
 import { isRequired, outlineOf, ROOT, type Shape } from './outline.js';
 
-export const SCHEMA_FILE = 'sexton.schema.json';
-
 type JsonSchema = Record<string, unknown>;
 
 /** What it stands for is known only to the loader, so it passes for any value. */

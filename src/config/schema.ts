@@ -49,7 +49,10 @@ export const RootSchema = Section({
     description: 'Accept a Redis that may evict keys, and so lose events.',
   }),
   adminToken: Type.Optional(
-    Secret({ description: 'The Bearer token of the API, the commands and the dashboard.' }),
+    Secret({
+      description:
+        'The Bearer token of the API, the commands and the dashboard. With neither token, the API is off.',
+    }),
   ),
   readToken: Type.Optional(
     Secret({ description: 'A second Bearer token for the API and the dashboard, which can only read.' }),

@@ -2,6 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { parseEndpoint } from '../model/addresses.js';
 import { DEFAULT_LISTEN } from './listen.js';
 
+/** It is copied beside the config, since a path into the package would break when Node or the config moves. */
+export const SCHEMA_FILE = 'sexton.schema.json';
+
 export interface TsigKey {
   name: string;
   algorithm: string;
@@ -35,7 +38,8 @@ export function starterConfig({ domain, dns, freeipa }: Starter): string {
   const { system, handlers, protect } = freeipa ? freeIpaPart(freeipa) : bindPart(dns);
   const token = (): string => text(randomBytes(24).toString('hex'));
 
-  return `# This file holds secrets. "\${NAME}" reads one from the environment instead.
+  return `# yaml-language-server: $schema=./${SCHEMA_FILE}
+# This file holds secrets. "\${NAME}" reads one from the environment instead.
 listen: ${DEFAULT_LISTEN}
 dataDir: ./data
 adminToken: ${token()}

@@ -30,7 +30,7 @@ export function createApp(backend: Backend | undefined, health: Health, log: Log
   };
 }
 
-function createRoutes(backend: Backend | undefined, health: Health, log: Logger): Express {
+export function createRoutes(backend: Backend | undefined, health: Health, log: Logger): Express {
   const app = express().disable('x-powered-by');
   if (backend) app.use('/api/v1', api(backend)).use(dashboard());
 

@@ -6,7 +6,7 @@ import type { Backend } from './backend.js';
 import { sendJson } from './errors.js';
 import { allowOnly, parameter } from './request.js';
 
-const USUAL_LIMIT = 50;
+export const USUAL_LIMIT = 50;
 
 /** What the dashboard opens with. */
 export function overviewRoutes({ lookout }: Backend): Router {

@@ -9,8 +9,8 @@ import { type Backend, hostIn, settled } from './backend.js';
 import { NotFoundError, sendJson } from './errors.js';
 import { allowOnly, parameter, waitOf } from './request.js';
 
-const HOSTS_A_PAGE = 1000;
-const MATCHES_SHOWN = 50;
+export const HOSTS_A_PAGE = 1000;
+export const MATCHES_SHOWN = 50;
 
 /** The routes that only read. */
 export function reportRoutes(backend: Backend): Router {

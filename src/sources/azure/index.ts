@@ -27,7 +27,7 @@ const Entra = Section({
 const schema = Section({
   token: GateSecrets,
   entra: Type.Optional(Type.With(Entra, { description: "Takes Entra's signed tokens." })),
-  subscriptions: Type.Array(Guid("It is a subscription's id, a GUID."), {
+  subscriptions: Type.Array(Guid("A subscription's id is a GUID."), {
     default: [],
     description: 'The Azure subscriptions whose VMs count. None means all.',
   }),

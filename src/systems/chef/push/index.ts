@@ -26,13 +26,21 @@ export const PushSchema = Section({
   url: Type.Optional(
     BaseUrl({
       pattern: ORGANIZATION.source,
-      description: 'The URL of Push Jobs ends in /organizations/ORG.',
+      description:
+        "The URL of Push Jobs ends in /organizations/ORG. By default it is the Chef system's, which will not do for goiardi.",
     }),
   ),
   evict: Type.Optional(
-    Type.With(ArgumentList(), { description: 'The command that removes one entry, as an argument list.' }),
+    Type.With(ArgumentList(), {
+      description: 'The command that removes one entry, as an argument list. No shell reads it.',
+    }),
   ),
-  timeout: Type.Optional(Period({ default: DEFAULT_TIMEOUT, description: 'How long `evict` may take.' })),
+  timeout: Type.Optional(
+    Period({
+      default: DEFAULT_TIMEOUT,
+      description: 'How long `evict` may take. Then it is killed, with all that it started.',
+    }),
+  ),
 });
 
 /** One organization of a Push Jobs server: its API for reading, and the operator's command for removing. */

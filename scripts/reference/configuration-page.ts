@@ -1,0 +1,60 @@
+import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import type { Catalog } from '../../src/config/load.js';
+import { outlineOf, ROOT, type Shape } from '../../src/config/outline.js';
+import { HandlerSchema, SourceSchema, SystemSchema } from '../../src/config/schema.js';
+import type { HandlerType } from '../../src/contracts/handler.js';
+import { SECTIONS, TYPES } from './introductions.js';
+import { keyTable } from './key-table.js';
+import { code, NOTICE, oneOf, page } from './markdown.js';
+
+const PARTS: { section: keyof Catalog; noun: string; common: Shape }[] = [
+  { section: 'systems', noun: 'System', common: SystemSchema },
+  { section: 'sources', noun: 'Source', common: SourceSchema },
+  { section: 'handlers', noun: 'Handler', common: HandlerSchema },
+];
+
+const keysOf = (shape: Shape): string[] => Object.keys(shape.properties ?? {});
+
+export function configurationPage(catalog: Catalog): string {
+  return page([
+    '# Configuration',
+    NOTICE,
+    readFileSync('scripts/reference/configuration-head.md', 'utf8').trim(),
+    keyTable('the top level', ROOT, keysOf(ROOT)),
+    ...PARTS.flatMap((part) => sectionOf(catalog, part)),
+  ]);
+}
+
+function sectionOf(catalog: Catalog, { section, noun, common }: (typeof PARTS)[number]): string[] {
+  const types = [...outlineOf(catalog)[section]];
+  const links = types.map(([type]) => `[${code(type)}](#${noun.toLowerCase()}-${type})`);
+
+  function blocksOf([type, settings]: [string, Shape]): string[] {
+    const introduction = TYPES[section][type];
+    if (!introduction)
+      throw new Error(`${section}: ${type} has no line in scripts/reference/introductions.ts`);
+    const handler = section === 'handlers' && catalog.handlers.find((kind) => kind.type === type);
+    const isOwn = (key: string): boolean =>
+      !isDeepStrictEqual(settings.properties?.[key], common.properties?.[key]);
+    return [
+      `### ${noun} ${code(type)}`,
+      handler ? `${introduction} ${placeOf(handler)}` : introduction,
+      keyTable(`${section}: ${type}`, settings, keysOf(settings).filter(isOwn)),
+    ];
+  }
+
+  return [
+    `## ${noun}s`,
+    SECTIONS[section],
+    `The types are ${links.join(', ')}. Beside their own keys, they take:`,
+    keyTable(section, common, keysOf(common)),
+    ...types.flatMap(blocksOf),
+  ];
+}
+
+function placeOf({ systems, after = [] }: HandlerType): string {
+  if (systems.length === 0) return 'It takes no `system`.';
+  const order = after.length > 0 ? ` It comes after any ${oneOf(after)} handler of that system.` : '';
+  return `It needs a \`system\` of type ${oneOf(systems)}.${order}`;
+}

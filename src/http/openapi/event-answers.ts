@@ -1,0 +1,122 @@
+import Type from 'typebox';
+import type { Acknowledgement } from '../../engine/intake.js';
+import type { RecentEvent, RecentEvents } from '../../engine/overview.js';
+import type { EventReport, EventSummary, OpenWork, ResultReport } from '../../engine/reports.js';
+import { CLAIM_TYPES } from '../../model/events.js';
+import { type Note, STATUSES } from '../../model/results.js';
+import type { ActionAnswer, EmitAnswer } from '../action-routes.js';
+import type { HookAnswer } from '../hooks.js';
+import { Count, Flag, Next, OrNull, schemaOf, Text, Texts, Time } from './vocabulary.js';
+
+export const StatusSchema = Type.Enum([...STATUSES], { title: 'Status' });
+
+const EventType = Type.Enum(
+  [
+    ...CLAIM_TYPES,
+    'entry.stale',
+    'machine.restored',
+    'witness.answered',
+    'operator.release',
+    'operator.discard',
+    'operator.retry',
+  ],
+  { title: 'EventType' },
+);
+
+export const NoteSchema = schemaOf<Note>()(
+  Type.Object(
+    { key: Text('The same thing has the same key in every plan.'), summary: Text() },
+    { title: 'Note' },
+  ),
+);
+
+const summary = {
+  id: Text("sexton's own id for the event."),
+  type: EventType,
+  name: OrNull(Text(), 'The host, if it is known.'),
+  instanceId: OrNull(Text()),
+  addresses: Texts(),
+  status: StatusSchema,
+};
+
+export const AcknowledgementSchema = schemaOf<Acknowledgement>()(
+  Type.Object(
+    {
+      ...summary,
+      duplicate: Flag("The sender's id was seen before, and this is the first delivery's event."),
+    },
+    { title: 'Acknowledgement' },
+  ),
+);
+
+const ResultSchema = schemaOf<ResultReport>()(
+  Type.Object(
+    {
+      handler: Text(),
+      status: StatusSchema,
+      reason: OrNull(Text()),
+      changes: Type.Array(NoteSchema, {
+        description: 'What was changed, or would be if it is `held` or `planned`.',
+      }),
+      left: Type.Array(NoteSchema, { description: 'What was left alone on purpose.' }),
+    },
+    { title: 'Result' },
+  ),
+);
+
+export const EventReportSchema = schemaOf<EventReport>()(
+  Type.Object(
+    {
+      ...summary,
+      source: Text(),
+      time: Time('When it happened.'),
+      arrived: Time(),
+      reason: OrNull(Text(), "The operator's, or why no handler has a result."),
+      targets: Texts("The events that an operator's action or a witness's answer was about."),
+      results: Type.Array(ResultSchema),
+    },
+    { title: 'EventReport' },
+  ),
+);
+
+const receipt = {
+  events: Type.Array(AcknowledgementSchema),
+  ignored: Count("Authentic messages that announce nothing, and echoes of sexton's own removals."),
+};
+
+export const ReceiptSchema = schemaOf<HookAnswer>()(Type.Object(receipt, { title: 'Receipt' }));
+
+export const HookReceiptSchema = Type.Object(
+  { ...receipt, validationResponse: Type.Optional(Text("The answer to Event Grid's handshake.")) },
+  { title: 'HookReceipt' },
+);
+
+export const EmitReceiptSchema = schemaOf<EmitAnswer>()(
+  Type.Object(
+    { ...receipt, reasons: Type.Optional(Texts('Why messages were ignored.')) },
+    { title: 'EmitReceipt' },
+  ),
+);
+
+export const AffectedSchema = schemaOf<ActionAnswer>()(
+  Type.Object(
+    {
+      events: Type.Array(schemaOf<EventSummary>()(Type.Object(summary, { title: 'EventSummary' })), {
+        description: 'Those that the action applied to. There may be none.',
+      }),
+    },
+    { title: 'Affected' },
+  ),
+);
+
+export const OpenWorkSchema = schemaOf<OpenWork>()(
+  Type.Object({ events: Type.Array(EventReportSchema), next: Next }, { title: 'OpenWork' }),
+);
+
+const RecentEventSchema = schemaOf<RecentEvent>()(
+  Type.Object({ ...summary, source: Text(), arrived: Time() }),
+);
+
+export const RecentEventsSchema = schemaOf<RecentEvents>()(
+  Type.Object({ events: Type.Array(RecentEventSchema) }, { title: 'RecentEvents' }),
+);

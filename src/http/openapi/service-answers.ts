@@ -1,0 +1,118 @@
+import Type from 'typebox';
+import type {
+  HandlerLoad,
+  MinuteOfActivity,
+  OverviewReport,
+  SourceHealth,
+  SystemHealth,
+} from '../../engine/overview.js';
+import type { StatusReport, Timed } from '../../engine/reports.js';
+import type { Operation } from '../../store/controls.js';
+import type { Access } from '../access.js';
+import type { ErrorBody } from '../errors.js';
+import { Count, Flag, OrNull, schemaOf, Text, Time } from './vocabulary.js';
+
+export const ErrorSchema = schemaOf<ErrorBody>()(
+  Type.Object(
+    {
+      error: Type.Object({
+        code: Text('Such as `bad_request`, `unauthorized` or `unavailable`.'),
+        message: Text('It names the field and the cause.'),
+      }),
+    },
+    { title: 'Error' },
+  ),
+);
+
+export const OkSchema = Type.Object({ status: Type.Literal('ok') }, { title: 'Ok' });
+
+export const IdentitySchema = schemaOf<{ access: Access }>()(
+  Type.Object({ access: Type.Enum(['admin', 'read']) }, { title: 'Identity' }),
+);
+
+const OperationSchema = schemaOf<Timed<Operation>>()(
+  Type.Object(
+    {
+      time: Time(),
+      action: Type.Enum(['pause', 'resume', 'release all', 'discard all', 'retry all']),
+      reason: Type.Optional(Text()),
+    },
+    { title: 'Operation' },
+  ),
+);
+
+export const HistorySchema = Type.Object({ history: Type.Array(OperationSchema) }, { title: 'History' });
+
+export const StatusReportSchema = schemaOf<StatusReport>()(
+  Type.Object(
+    {
+      pending: Count(),
+      held: Count(),
+      failed: Count(),
+      unresolved: Count(),
+      paused: Flag(),
+      pause: OrNull(OperationSchema),
+      brake: Type.Object({
+        machines: Count(),
+        per: Type.Number({ description: 'In milliseconds.' }),
+        tripped: Flag(),
+        trippedAt: OrNull(Time()),
+      }),
+      dryRun: Flag('Every handler is in dry run.'),
+      handlers: Type.Array(
+        Type.Object({ name: Text(), system: Text(), dryRun: Flag(), pendingHosts: Count() }),
+      ),
+    },
+    { title: 'StatusReport', description: 'The four counts are of events.' },
+  ),
+);
+
+const part = { name: Text(), type: Text() };
+const detail = OrNull(Text(), 'What is wrong, if anything.');
+
+const SourceSchema = schemaOf<SourceHealth>()(
+  Type.Object({
+    ...part,
+    health: Type.Enum(['ok', 'failing', 'quiet'], { description: '`quiet` is for no news in the last day.' }),
+    detail,
+    lastEvent: OrNull(Time()),
+  }),
+);
+
+const SystemSchema = schemaOf<SystemHealth>()(
+  Type.Object({
+    ...part,
+    health: Type.Enum(['ok', 'failing', 'unknown'], { description: 'How the latest call to it ended.' }),
+    detail,
+    lastContact: OrNull(Time(), 'When it last answered well.'),
+  }),
+);
+
+const HandlerSchema = schemaOf<HandlerLoad>()(
+  Type.Object({ ...part, system: Text(), dryRun: Flag(), pending: Count('In hosts.') }),
+);
+
+const MinuteSchema = schemaOf<MinuteOfActivity>()(
+  Type.Object(
+    { minute: Time(), received: Count(), done: Count(), planned: Count(), held: Count(), failed: Count() },
+    {
+      description:
+        '`received` counts new events but sightings. The rest count one for each event and handler.',
+    },
+  ),
+);
+
+export const OverviewSchema = schemaOf<OverviewReport>()(
+  Type.Object(
+    {
+      version: Text(),
+      status: StatusReportSchema,
+      oldestPending: OrNull(Time(), 'When the pending event that has waited longest arrived.'),
+      sources: Type.Array(SourceSchema),
+      systems: Type.Array(SystemSchema),
+      handlers: Type.Array(HandlerSchema),
+      activity: Type.Array(MinuteSchema, { description: 'The last sixty minutes, oldest first.' }),
+    },
+    { title: 'Overview' },
+  ),
+);
