@@ -36,8 +36,8 @@ export async function searchHosts(
   { text, limit }: SearchQuery,
   domain: string | undefined,
 ): Promise<HostMatches> {
-  const [names, byId] = await Promise.all([store.directory.names(), store.directory.namesOf(text)]);
   const part = text.toLowerCase();
+  const [names, byId] = await Promise.all([store.directory.matching(part), store.directory.namesOf(text)]);
   const exact = hostNameOf(text, domain);
   const isKnown = exact !== undefined && (await read(store, exact)).events.length > 0;
   const best = new Set(isKnown ? [exact, ...byId] : byId);
@@ -45,9 +45,7 @@ export async function searchHosts(
   const starting: string[] = [];
   const holding: string[] = [];
   for (const name of names) {
-    const position = name.indexOf(part);
-    if (position === -1 || best.has(name)) continue;
-    (position === 0 ? starting : holding).push(name);
+    if (!best.has(name)) (name.startsWith(part) ? starting : holding).push(name);
   }
 
   const page = [[...best], starting, holding].flatMap((rank) => rank.slice(0, limit)).slice(0, limit);

@@ -15,7 +15,9 @@ const OVERLAP = 5 * SECOND;
  */
 export class Directory {
   private known = new Set<string>();
-  private sorted: string[] = [];
+  /** What the last scan found, in order and a name a line. One string is searched far faster than many. */
+  private scanned = '';
+  private newcomers: string[] = [];
   private scannedAt: number | undefined;
   private caughtUpAt = 0;
   private scanning: Promise<void> | undefined;
@@ -25,13 +27,16 @@ export class Directory {
     private readonly now: Clock,
   ) {}
 
-  /** In order. Until the next scan, it may have a host that has been forgotten. */
-  async names(): Promise<readonly string[]> {
+  /** The names that hold `part`, in order. Until the next scan, one may be of a host that has been forgotten. */
+  async matching(part: string): Promise<string[]> {
     if (this.scannedAt === undefined) await this.scan();
     // Only the first search waits for a scan. A later one that fails is tried again by the next search.
     else if (this.now() - this.scannedAt > SCAN_EVERY) this.scan().catch(() => {});
     await this.catchUp();
-    return this.sorted;
+
+    const found = linesHolding(part, this.scanned);
+    const more = this.newcomers.filter((name) => name.includes(part));
+    return more.length > 0 ? found.concat(more).sort() : found;
   }
 
   /** The hosts under which an instance id was announced or sighted. */
@@ -61,7 +66,9 @@ export class Directory {
     } while (cursor !== '0');
 
     this.known = names;
-    this.sorted = [...names].filter((name) => !isWaitingRoom(name)).sort();
+    const hosts = [...names].filter((name) => !isWaitingRoom(name)).sort();
+    this.scanned = hosts.map((name) => `${name}\n`).join('');
+    this.newcomers = [];
     this.scannedAt = began;
     this.caughtUpAt = began;
   }
@@ -76,9 +83,22 @@ export class Directory {
     // A scan has ended meanwhile, and the newcomers must be counted from its start.
     if (known !== this.known) return this.catchUp();
 
-    const newcomers = recent.filter((name) => !known.has(name) && !isWaitingRoom(name));
-    for (const name of newcomers) known.add(name);
-    if (newcomers.length > 0) this.sorted = this.sorted.concat(newcomers).sort();
+    for (const name of recent) {
+      if (known.has(name) || isWaitingRoom(name)) continue;
+      known.add(name);
+      this.newcomers.push(name);
+    }
     this.caughtUpAt = began;
   }
+}
+
+function linesHolding(part: string, text: string): string[] {
+  const lines: string[] = [];
+  let position = text.indexOf(part);
+  while (position !== -1 && position < text.length) {
+    const end = text.indexOf('\n', position);
+    lines.push(text.slice(text.lastIndexOf('\n', position) + 1, end));
+    position = text.indexOf(part, end + 1);
+  }
+  return lines;
 }

@@ -134,4 +134,12 @@ it('draws a page at a time of 20,000 hosts, of which the brake holds 4,900', asy
   await page.reload();
   await sees('.heading', '1 host matches “i-19876”.');
   expect(await page.getByRole('searchbox').inputValue()).toBe('i-19876');
+
+  await sexton.post(
+    Array.from({ length: 60 }, (_, n) => created({ name: 'reused', instanceId: `r-${n}` }, at(n / 3))),
+  );
+  await go('hosts/reused');
+  await sees('main', /the latest 10 of 60 .* 60 events, newest first/);
+  await page.getByRole('link', { name: 'Older events' }).click();
+  await sees('.timeline .literal', /^r-9 r-8 .* r-0$/);
 });
