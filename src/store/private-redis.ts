@@ -10,6 +10,7 @@ import type { Logger } from 'pino';
 import { type Repeating, repeat } from '../async/repeat.js';
 import { messageOf } from '../model/errors.js';
 import { SECOND } from '../model/time.js';
+import { mendTail, requireRoom, whatToDoAboutDamage } from './append-only.js';
 import { CONNECTION_NAME, openRedis, UnfitStoreError } from './connection.js';
 
 export const REDIS_SERVER = 'redis-server';
@@ -19,13 +20,16 @@ export const INSTALL_REDIS =
 /** A unix socket's path must fit in about a hundred bytes. */
 const LONGEST_SOCKET_PATH = 100;
 const START_TIMEOUT = 15 * SECOND;
+const OUT_OF_ROOM = ['ENOSPC', 'EDQUOT', 'EFBIG'];
+const ABOUT_ITS_FILES = /append.only|\b(AOF|RDB)\b/i;
 
 /**
  * A redis-server of sexton's own, under `dataDir`. It outlives a sexton that is killed, and the next one
- * takes it over; if it is killed itself, it is started again.
+ * takes it over. If it is killed itself, or exits on a full disk, it is started again as soon as it can be.
  */
 export class PrivateRedis {
   private watch: Repeating | undefined;
+  private lastObstacle: string | undefined;
 
   private constructor(
     readonly socket: string,
@@ -38,11 +42,17 @@ export class PrivateRedis {
       throw new UnfitStoreError(`dataDir cannot be created: ${messageOf(error)}`);
     });
     const redis = new PrivateRedis(await socketFor(dataDir), dataDir, log);
-    await redis.ensureRunning();
+    await redis.ensureRunning().catch((error: unknown) => {
+      // Room may come back by itself, and until then senders are told to try again.
+      if (isOutOfRoom(error)) return redis.report(error);
+      throw error instanceof UnfitStoreError
+        ? error
+        : new UnfitStoreError(`dataDir cannot be used: ${messageOf(error)}`);
+    });
     redis.watch = repeat(
       SECOND / 2,
       () => redis.ensureRunning(),
-      (error) => log.error({ error: messageOf(error) }, 'the private Redis cannot be restarted'),
+      (error) => redis.report(error),
     );
     return redis;
   }
@@ -63,6 +73,16 @@ export class PrivateRedis {
     }
   }
 
+  /** Once for each cause, as the log may be on the disk that is full. */
+  private report(error: unknown): void {
+    const obstacle = isOutOfRoom(error)
+      ? `there is no room in ${this.dataDir}: ${messageOf(error)}`
+      : messageOf(error);
+    if (obstacle !== this.lastObstacle)
+      this.log.error({ error: obstacle }, 'the private Redis cannot be restarted');
+    this.lastObstacle = obstacle;
+  }
+
   private async ensureRunning(): Promise<void> {
     if (await isListening(this.socket)) return;
     // Two servers on one append-only file would ruin it.
@@ -75,6 +95,9 @@ export class PrivateRedis {
   }
 
   private async launch(): Promise<void> {
+    await requireRoom(this.dataDir);
+    await mendTail(this.dataDir, this.log);
+
     const logFile = join(this.dataDir, 'redis.log');
     const settings = {
       port: '0',
@@ -99,14 +122,20 @@ export class PrivateRedis {
     server.unref();
 
     const deadline = Date.now() + START_TIMEOUT;
-    while (!(await isListening(this.socket))) {
-      if (server.exitCode !== null || Date.now() > deadline) {
-        throw new UnfitStoreError(
-          `${REDIS_SERVER} did not start in ${this.dataDir}: ${await lastLines(logFile)}`,
-        );
+    // It listens before it reads its files, and only then finds out that it cannot.
+    while (!(await hasLoaded(this.socket))) {
+      const hasEnded = server.exitCode !== null || server.signalCode !== null;
+      const isLate = Date.now() > deadline;
+      if (isLate && (await isListening(this.socket))) break;
+      if (hasEnded || isLate) {
+        const cause = await lastLines(logFile);
+        const advice =
+          server.exitCode && ABOUT_ITS_FILES.test(cause) ? `. ${whatToDoAboutDamage(this.dataDir)}` : '';
+        throw new UnfitStoreError(`${REDIS_SERVER} did not start in ${this.dataDir}: ${cause}${advice}`);
       }
       await sleep(10);
     }
+    this.lastObstacle = undefined;
     this.log.info({ dataDir: this.dataDir, redisPid: server.pid }, 'started the private Redis');
   }
 }
@@ -137,6 +166,22 @@ function isListening(path: string): Promise<boolean> {
   });
 }
 
+function hasLoaded(path: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect(path).setTimeout(SECOND, () => socket.destroy());
+    socket.once('data', (reply) => {
+      resolve(reply.toString().startsWith('+PONG'));
+      socket.destroy();
+    });
+    socket.on('error', () => {}).once('close', () => resolve(false));
+    socket.write('PING\r\n');
+  });
+}
+
+function isOutOfRoom(error: unknown): boolean {
+  return OUT_OF_ROOM.includes((error as NodeJS.ErrnoException).code ?? '');
+}
+
 async function lock(path: string): Promise<() => Promise<void>> {
   const unlock = (): Promise<void> => rm(path, { recursive: true, force: true });
   for (;;) {
@@ -144,6 +189,7 @@ async function lock(path: string): Promise<() => Promise<void>> {
       await mkdir(path);
       return unlock;
     } catch (error) {
+      if (isOutOfRoom(error)) throw error;
       if ((error as NodeJS.ErrnoException).code !== 'EEXIST') {
         throw new UnfitStoreError(`dataDir cannot be written to: ${messageOf(error)}`);
       }

@@ -55,6 +55,7 @@ export async function serve(configPath: string, ...args: string[]) {
     url,
     logs,
     stderr: () => stderr,
+    pid: child.pid as number,
     signal: (signal: NodeJS.Signals) => child.kill(signal),
     /** Sends the signal, and gives the exit code. */
     end: (signal: NodeJS.Signals) => end(child, signal),
