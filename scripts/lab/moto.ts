@@ -33,8 +33,6 @@ export interface Moto {
   launch(options?: { name?: string; count?: number }): Promise<{ instanceId: string; address: string }[]>;
   stop(id: string): Promise<void>;
   terminate(ids: string[]): Promise<void>;
-  /** How many calls have come by way of `settings`. */
-  calls(): number;
   close(): Promise<void>;
 }
 
@@ -47,9 +45,8 @@ export async function startMoto(): Promise<Moto> {
     credentials: CREDENTIALS,
     maxAttempts: 1,
   });
-  let calls = 0;
   const steering: Steering = { account: MOTO_ACCOUNT, isDown: false };
-  const front = relayTo(port, steering).on('request', () => calls++);
+  const front = relayTo(port, steering);
   admin.middlewareStack.add(
     (next) => (call) => {
       (call.request as { headers: Record<string, string> }).headers[ACCOUNT_HEADER] = steering.account;
@@ -106,7 +103,6 @@ export async function startMoto(): Promise<Moto> {
     },
     stop: async (id) => void (await admin.stopInstances({ InstanceIds: [id] })),
     terminate: async (ids) => void (await admin.terminateInstances({ InstanceIds: ids })),
-    calls: () => calls,
     close,
   };
 }

@@ -1,6 +1,8 @@
 import { bind } from './bind.js';
 import { freeipa } from './freeipa.js';
 import { knot } from './knot.js';
+import { fakeRoute53 } from './route53-fake.js';
+import { moto } from './route53-moto.js';
 import type { DnsServerKind } from './server.js';
 
 /** The contract and the scenarios run on each of these. Run one with `vitest run FILE -t NAME`. */
@@ -8,5 +10,7 @@ export const DNS_SERVERS: DnsServerKind[] = [
   bind,
   knot,
   freeipa,
+  fakeRoute53,
+  moto,
   // One line for each server.
 ];

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Registry } from 'prom-client';
 import { afterAll, afterEach, beforeAll } from 'vitest';
 import { type Config, loadConfig } from '../../../src/config/load.js';
 import { createLogger } from '../../../src/config/logger.js';
@@ -11,6 +12,7 @@ import { startService } from '../../../src/service.js';
 import type { DnsProvider } from '../../../src/systems/dns/provider.js';
 import { apiAt } from '../api.js';
 import { DOMAIN, OPS_TOKEN, writeConfig } from '../config.js';
+import { surroundingsInMemory } from '../route53/world.js';
 import { REVERSE_FLEET, REVERSE6 } from '../world.js';
 import type { DnsServer, DnsServerKind } from './server.js';
 
@@ -54,7 +56,8 @@ export function stageOn(kind: DnsServerKind) {
     server = await kind.start([...ZONES, LARGE_ZONE]);
     const config = configFor(server, folder);
     const log = createLogger(config, { write() {} });
-    parts = createParts(config, log, (_lock, work) => work());
+    const { shelf, now } = surroundingsInMemory();
+    parts = createParts(config, log, (_lock, work) => work(), { shelf, now, metrics: new Registry() });
     service = await startService(config, { log });
   });
   afterEach(() => server.setLying(false));
