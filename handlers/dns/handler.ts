@@ -13,7 +13,7 @@ import { findPointer, type Pointer, planPointerClaim, planPointerRemoval } from 
 import { aliasSetsIn, isDivided } from './shares.js';
 import { awaitedSpread, findSpread, mayEnd } from './spread.js';
 import { survey } from './survey/survey.js';
-import { findLag } from './verify.js';
+import { findLag, whyUnproven } from './verify.js';
 import { isReverseZone, type Zones } from './zones.js';
 
 export interface DnsOptions extends AddressPolicy {
@@ -49,7 +49,8 @@ export class DnsHandler implements Handler<DnsChange> {
       return { changes: [], left, skip: `the name is an alias for ${found.target}` };
     }
 
-    const { sets } = found;
+    const { sets, reserved } = found;
+    if (reserved) return { changes: [], skip: reserved };
     const present = addressesIn(sets);
     const aliasSets = aliasSetsIn(place, sets);
     if (aliasSets.length > 0 && present.length === 0 && host.journalled.length === 0) {
@@ -77,7 +78,7 @@ export class DnsHandler implements Handler<DnsChange> {
     if (changes.length > 0) return { ...plan, pointsAtHolder: intent.wanted.length > 0 };
     if (verifyWith.length === 0) return plan;
     const later = await findLag(verifyWith, { name: host.name, sets, unwanted: intent.unwanted, pointers });
-    return { ...plan, later };
+    return { ...plan, later, skip: plan.skip ?? whyUnproven(host.duty, present, this.options.counts) };
   }
 
   apply(changes: DnsChange[]): Promise<void> {

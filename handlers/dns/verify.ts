@@ -1,4 +1,5 @@
-import { type Endpoint, formatEndpoint, reverseName } from '../../src/model/addresses.js';
+import type { Duty } from '../../src/contracts/handler.js';
+import { type Endpoint, formatEndpoint, type Network, reverseName } from '../../src/model/addresses.js';
 import { askServer, RefusedError } from '../../src/systems/dns/plain-query.js';
 import type { RecordSet } from '../../src/systems/dns/provider.js';
 import { setOf } from './changes.js';
@@ -20,6 +21,17 @@ export async function findLag(servers: Endpoint[], settled: Settled): Promise<st
     ...settled.pointers.map((pointer) => pointerLag(server, pointer, settled.name)),
   ]);
   return (await Promise.all(differences)).find((difference) => difference !== undefined);
+}
+
+/** The servers may all agree on a name that does not lead to the new machine. That must not pass for proof. */
+export function whyUnproven(duty: Duty, present: string[], counts: Network): string | undefined {
+  if (duty.kind !== 'birth') return undefined;
+  const { addresses } = duty.machine;
+  if (addresses.length === 0) return 'the machine announced no address to verify';
+  const counted = addresses.filter(counts);
+  if (counted.length === 0) return 'none of its addresses is within `networks`';
+  const missing = counted.filter((address) => !present.includes(address));
+  return missing.length > 0 ? `the name does not point at ${missing.join(', ')}` : undefined;
 }
 
 async function addressLag(

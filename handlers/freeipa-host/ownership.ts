@@ -19,7 +19,12 @@ export function ownerOf(entry: HostEntry, duty: Ending, host: HostView): Verdict
   if (enrolledAt > end + SKEW) return { owner: 'another', why: `${enrolled}, after the event` };
 
   if (host.holders.length > 0) {
-    if (enrolledAt < host.predatesHolders) return { owner: 'theirs', tied: true };
+    if (enrolledAt < host.predatesHolders) {
+      // The new machine may be the one that was seen, started again. Nothing here shows life, and no keytab comes back.
+      return duty.kind === 'retirement' && duty.isPresumed
+        ? { owner: 'doubtful', why: `${enrolled}, by a machine that may only have changed its address` }
+        : { owner: 'theirs', tied: true };
+    }
     // A machine may enrol before it is announced. But this keytab is older than an end that came before any holder.
     const isInTheWay = enrolledAt <= end && host.holders.every(({ born }) => born !== null && end < born);
     return isInTheWay

@@ -72,6 +72,22 @@ describe('FreeIPA', () => {
     expect(directory.hosts.get(WEB1)).toBe(entry);
   });
 
+  it('passes no birth for proven unless the name has its addresses', async () => {
+    const { directory, config } = await startIpa();
+    const { server, close } = await startNameServer(directory);
+    onTestFinished(close);
+    const dns = { verifyWith: [server], networks: ['192.0.2.0/24'], onCreate: 'prune' };
+    const sexton = await startSexton(config({ dns }));
+    directory.plant(...both(WEB1, '192.0.2.1'));
+    const statusOf = async (name: string, ...addresses: string[]) =>
+      (await sexton.settle(created({ name, addresses }))).status;
+
+    expect(await statusOf('no-address')).toBe('skipped');
+    expect(await statusOf('other-network', '198.51.100.1')).toBe('skipped');
+    expect(await statusOf('never-written', '192.0.2.2')).toBe('skipped');
+    expect(await statusOf('web1', '192.0.2.1', '198.51.100.2')).toBe('done');
+  });
+
   it('deletes the entry after DNS, rides out the CA, and says what a restore cannot bring back', async () => {
     const { sexton, directory, faults, inhabit, hosts } = await startWorld();
     inhabit({ ...A, name: WEB1 });
@@ -117,6 +133,40 @@ describe('FreeIPA', () => {
 
     expect(await sexton.settle(destroyed(A))).toMatchObject({ status: 'held' });
     expect(hosts()).toEqual([WEB1]);
+  });
+
+  it('holds the entry of a machine that was only ever seen, and may have restarted at a new address', async () => {
+    const { sexton, inhabit, hosts } = await startWorld();
+    inhabit({ ...A, name: WEB1 });
+    await sexton.settle({
+      type: 'node.seen',
+      name: 'web1',
+      system: 'ipa',
+      addresses: A.addresses,
+      time: at(0),
+    });
+
+    expect(await sexton.settle(created(B, at(20)))).toMatchObject({ status: 'held' });
+    expect(hosts()).toEqual([WEB1]);
+
+    await commandsAt(sexton.url())('release web1');
+    await expect.poll(hosts).toEqual([]);
+  });
+
+  it('leaves the records of an IPA server for as long as it is one', async () => {
+    const { sexton, directory, inhabit } = await startWorld();
+    inhabit({ ...A, name: WEB1 });
+    const entry = Object.assign(directory.hosts.get(WEB1), { isServer: true });
+
+    for (const event of [destroyed(A, at(0)), created(B, at(5))])
+      expect(await sexton.settle(event)).toMatchObject({ status: 'skipped' });
+    expect(directory.records()).toEqual(both(WEB1, '192.0.2.1').sort());
+
+    entry.isServer = false;
+    expect(await sexton.settle(destroyed({ ...B, addresses: A.addresses }))).toMatchObject({
+      status: 'done',
+    });
+    expect(directory.records()).toEqual([]);
   });
 
   it('disables an entry only for its own key.revoked, and never a server’s', async () => {

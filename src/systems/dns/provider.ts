@@ -29,7 +29,12 @@ export type Share = {
 
 export type Lookup =
   /** What is stored at exactly this name, never what a wildcard answers. Empty sets are left out. */
-  | { kind: 'records'; sets: RecordSet[] }
+  | {
+      kind: 'records';
+      sets: RecordSet[];
+      /** Why they must stay, if the provider itself depends on them. */
+      reserved?: string;
+    }
   /** A CNAME is stored at exactly this name. */
   | { kind: 'alias'; target: string }
   /** The name belongs to a zone below the one that was asked, on this server or another. */

@@ -79,9 +79,8 @@ export class Hosts {
 
   /** All but the IPA servers. */
   async names(): Promise<string[]> {
-    const options = { pkey_only: true, not_in_hostgroup: [SERVERS], ...UNLIMITED };
-    const [found] = await this.api.run([command('host_find', [], options)]);
-    return entriesIn(found, 'hosts').map((entry) => requiredText(entry, 'fqdn'));
+    const [found] = await this.api.run([listHosts({ not_in_hostgroup: [SERVERS] })]);
+    return hostNamesIn(found);
   }
 
   /** No removal can be made conditional. So each entry is read just before, and again within the batch, to own up to a loss. */
@@ -105,6 +104,16 @@ export class Hosts {
     });
     return removals.map((removal) => faults.get(removal));
   }
+}
+
+export const LIST_SERVERS = listHosts({ in_hostgroup: [SERVERS] });
+
+function listHosts(filter: Record<string, string[]>): Command {
+  return command('host_find', [], { pkey_only: true, ...filter, ...UNLIMITED });
+}
+
+export function hostNamesIn(found: Outcome | undefined): string[] {
+  return entriesIn(found, 'hosts').map((entry) => requiredText(entry, 'fqdn').toLowerCase());
 }
 
 /** FreeIPA matches a short name with the first label of a host in any domain. */

@@ -175,6 +175,7 @@ export function commandsOn(directory: Directory, rules: Rules) {
     host_find({ length: terms }, options) {
       if (terms > 0) throw invalid('criteria', 'this fake takes no search term');
       const isWanted = ([, host]) =>
+        (options.in_hostgroup ?? []).every((group) => groupsOf(host).includes(group)) &&
         !groupsOf(host).some((group) => options.not_in_hostgroup?.includes(group));
       return found(
         [...directory.hosts].filter(isWanted).map(([fqdn]) => ({ fqdn: [fqdn] })),

@@ -2,6 +2,7 @@ import { isWithin } from '../../../model/names.js';
 import type { Lookup, RecordType } from '../../dns/provider.js';
 import { requireNameInZone } from '../../dns/rfc2136/updates.js';
 import { type Api, type Command, command } from '../api.js';
+import { hostNamesIn, LIST_SERVERS } from '../hosts.js';
 import { entriesIn, entryIn, requiredText, UNLIMITED } from '../replies.js';
 import { readName, storedValues, valuesOf } from './values.js';
 import { requireZone, showZone, ttlOf } from './zones.js';
@@ -26,10 +27,11 @@ export async function lookUp(api: Api, zone: string, name: string, types: Record
   const between = namesAbove(name).filter(
     (above) => above !== zone && isWithin(above, zone) && mayBeZone(above),
   );
-  const [own, shownZone, listedZones, ...shownAbove] = await api.ask([
+  const [own, shownZone, listedZones, listedServers, ...shownAbove] = await api.ask([
     showRecord(zone, name),
     showZone(zone),
     LIST_ZONES,
+    LIST_SERVERS,
     ...between.map((above) => showRecord(zone, above)),
   ]);
   const zoneEntry = requireZone(shownZone, zone);
@@ -46,7 +48,8 @@ export async function lookUp(api: Api, zone: string, name: string, types: Record
   const below = child ?? delegation ?? (isCut ? name : undefined);
   if (below !== undefined) return { kind: 'delegated', zone: below };
 
-  if (!entry) return { kind: 'records', sets: [] };
+  const reserved = hostNamesIn(listedServers).includes(name) ? `${name} is an IPA server` : undefined;
+  if (!entry) return { kind: 'records', sets: [], reserved };
   const [target] = valuesOf(entry, 'CNAME', zone);
   if (target !== undefined) return { kind: 'alias', target };
   const sets = types.map((type) => ({
@@ -54,7 +57,7 @@ export async function lookUp(api: Api, zone: string, name: string, types: Record
     ttl: ttlOf(entry, zoneEntry),
     values: valuesOf(entry, type, zone),
   }));
-  return { kind: 'records', sets: sets.filter(({ values }) => values.length > 0) };
+  return { kind: 'records', sets: sets.filter(({ values }) => values.length > 0), reserved };
 }
 
 /** What a name points at, in whichever zones FreeIPA has above it. It need have none. */
