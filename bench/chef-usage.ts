@@ -42,6 +42,11 @@ export async function memoryAddedBy(work: () => Promise<unknown>, pid: number): 
   return megabytesOf('VmHWM', pid) - before;
 }
 
+/** Since it started, so with all that it needs at rest. */
+export function peakMegabytesOf(pid: number): number {
+  return megabytesOf('VmHWM', pid);
+}
+
 function megabytesOf(field: string, pid: number): number {
   const [, kibibytes] =
     new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/status`, 'utf8')) ?? [];

@@ -1,17 +1,9 @@
-import { type Bind, startBind } from '../scripts/lab/bind.js';
-import { reverseName } from '../src/model/addresses.js';
-import { dnsParts, startSexton, startWebhook, writeCleanupScript, ZONES } from './contenders.js';
+import { dnsParts, startSexton, startWebhook, writeCleanupScript } from './contenders.js';
 import type { Contest } from './contest.js';
-import { postAll } from './load.js';
-import { until } from './programs.js';
+import { announceDeaths, buryAll, fleetOf, secondsTakenBy, withFleetInDns } from './dns-fleet.js';
 
-const MACHINES = Number(process.env.BENCH_MACHINES ?? 2000);
-const CONNECTIONS = 64;
-
-const fleet = Array.from({ length: MACHINES }, (_, n) => ({
-  name: `node${n}.${ZONES.forward}`,
-  address: `198.18.${n >> 8}.${n & 255}`,
-}));
+const MACHINES = Number(process.env.BENCH_MACHINES ?? 20_000);
+const fleet = fleetOf(MACHINES);
 
 export const cleanup: Contest = {
   name: 'cleanup',
@@ -19,63 +11,19 @@ export const cleanup: Contest = {
 
   ours: {
     sexton: (folder) =>
-      withFleetInDns(async (bind) => {
+      withFleetInDns(fleet, async (bind) => {
         const sexton = await startSexton(folder, dnsParts(bind));
-        try {
-          return await rateOf(async () => {
-            await announceDeaths(sexton.url);
-            await until('the work to end', async () => (await sexton.status()).pending === 0);
-          });
-        } finally {
-          await sexton.stop();
-        }
+        return MACHINES / (await secondsTakenBy(() => buryAll(sexton, fleet)).finally(sexton.stop));
       }),
   },
 
   peers: {
     webhook: (folder) =>
-      withFleetInDns(async (bind) => {
+      withFleetInDns(fleet, async (bind) => {
         const webhook = await startWebhook(folder, writeCleanupScript(folder, bind));
-        try {
-          return await rateOf(() => announceDeaths(webhook.url));
-        } finally {
-          await webhook.stop();
-        }
+        return (
+          MACHINES / (await secondsTakenBy(() => announceDeaths(webhook.url, fleet)).finally(webhook.stop))
+        );
       }),
   },
 };
-
-async function withFleetInDns(clean: (bind: Bind) => Promise<number>): Promise<number> {
-  const bind = await startBind({
-    zones: {
-      [ZONES.forward]: fleet.map(({ name, address }) => `${name}. A ${address}`),
-      [ZONES.reverse]: fleet.map(({ name, address }) => `${reverseName(address)}. PTR ${name}.`),
-    },
-  });
-  try {
-    const rate = await clean(bind);
-    const left = [...(await bind.records(ZONES.forward)), ...(await bind.records(ZONES.reverse))];
-    if (left.length > 0) throw new Error(`${left.length} records are left, such as ${left[0]}`);
-    return rate;
-  } finally {
-    await bind.destroy();
-  }
-}
-
-async function rateOf(work: () => Promise<void>): Promise<number> {
-  const start = performance.now();
-  await work();
-  return MACHINES / ((performance.now() - start) / 1000);
-}
-
-/** One request a machine. */
-function announceDeaths(url: string): Promise<void> {
-  const events = fleet.map(({ name, address }, n) => ({
-    type: 'instance.destroyed',
-    id: `e${n}`,
-    name,
-    instanceId: `i-${n}`,
-    addresses: [address],
-  }));
-  return postAll(url, events, CONNECTIONS);
-}

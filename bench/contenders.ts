@@ -5,18 +5,19 @@ import { stringify } from 'yaml';
 import type { Bind } from '../scripts/lab/bind.js';
 import { freePort } from '../scripts/lab/ports.js';
 import { Client } from '../src/cli/client.js';
-import type { StatusReport } from '../src/engine/reports.js';
+import type { HostReport, StatusReport } from '../src/engine/reports.js';
 import type { Role } from '../src/service.js';
 import { type Server, startServer } from './programs.js';
 
 export const TOKEN = 'benchmark-token';
 export const HOOK = '/hooks/ops';
-export const ZONES = { forward: 'example.test', reverse: '18.198.in-addr.arpa' };
+export const ZONES = { forward: 'example.test', reverse: '10.in-addr.arpa' };
 
 const SEXTON = fileURLToPath(new URL('../src/cli/main.js', import.meta.url));
 
 export interface Sexton extends Server {
   status(): Promise<StatusReport>;
+  host(name: string): Promise<HostReport>;
 }
 
 export function dnsParts(bind: Bind): object {
@@ -41,10 +42,12 @@ export async function startSexton(folder: string, parts: object, role: Role = 'a
   const command = [process.execPath, SEXTON, 'serve', '--config', config, '--role', role];
   const server = await startServer(command, `http://${listen}`, join(folder, 'sexton.log'));
 
-  function status(): Promise<StatusReport> {
-    return new Client({ url: server.url, token: TOKEN }).call('GET', ['status']);
-  }
-  return { ...server, status };
+  const client = new Client({ url: server.url, token: TOKEN });
+  return {
+    ...server,
+    status: () => client.call('GET', ['status']),
+    host: (name) => client.call('GET', ['hosts', name]),
+  };
 }
 
 /** Debian's `webhook`, checking the same token and starting `program` with the event's name and address. */

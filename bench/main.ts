@@ -8,7 +8,9 @@ import { cleanup } from './cleanup.js';
 import { consulPins } from './consul-pins.js';
 import type { Contest, Figure, Measurement } from './contest.js';
 import { intake } from './intake.js';
+import { isolation, latency } from './latency.js';
 import { salt, saltRestart } from './salt.js';
+import { scale } from './scale.js';
 import { signedIntake } from './signed-intake.js';
 import { sweep } from './sweep.js';
 
@@ -18,6 +20,9 @@ const BENCHMARKS: (Contest | Measurement)[] = [
   intake,
   signedIntake,
   cleanup,
+  latency,
+  isolation,
+  scale,
   ...(isSaltInstalled() ? [salt, saltRestart] : []),
   chefPoll,
   chefCollector,

@@ -1,9 +1,9 @@
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '../src/cli/client.js';
 import type { SweepPlan } from '../src/model/ghosts.js';
 import { SECOND } from '../src/model/time.js';
-import { cpuSecondsOf, processesIn, untilIdle } from './chef-usage.js';
+import { cpuSecondsOf, peakMegabytesOf, processesIn, untilIdle } from './chef-usage.js';
 import { type Sexton, startSexton, TOKEN } from './contenders.js';
 import type { Measurement } from './contest.js';
 import { startHauntedFleet } from './sweep-fleet.js';
@@ -60,12 +60,6 @@ async function costAt(size: number, folder: string): Promise<Cost> {
     await sexton.stop();
     await fleet.close();
   }
-}
-
-/** Since it started, so with all that it needs at rest. */
-function peakMegabytesOf(pid: number): number {
-  const [, kibibytes] = /^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8')) ?? [];
-  return (Number(kibibytes) * 1024) / 1e6;
 }
 
 function planOf({ url }: Sexton): Promise<SweepPlan> {
