@@ -24,12 +24,14 @@ export interface DnsOptions extends AddressPolicy {
 
 export class DnsHandler implements Handler<DnsChange> {
   readonly restore: DnsRestorer;
+  readonly provesBirths: boolean;
 
   constructor(
     private readonly provider: DnsProvider,
     private readonly options: DnsOptions,
   ) {
     this.restore = new DnsRestorer(provider, options);
+    this.provesBirths = options.verifyWith.length > 0;
   }
 
   async plan(host: HostView, context: Context): Promise<Plan<DnsChange>> {

@@ -11,6 +11,8 @@ const IPV6_REVERSE = /^(?:[0-9a-f]\.){32}ip6\.arpa$/;
 export function parseZoneName(text: string): string {
   const zone = text.trim().toLowerCase().replace(/\.$/, '');
   if (!PLAIN_NAME.test(zone)) throw new InputError(`${quote(text)} is not a zone name`);
+  if (/^[\d.]+\/\d+$/.test(zone))
+    throw new InputError(`${quote(text)} is a network; a reverse zone is named like 2.0.192.in-addr.arpa`);
   return zone;
 }
 

@@ -1,6 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
+import { parseZoneName } from '../../handlers/dns/zones.js';
 import { SCHEMA_FILE, type Starter, starterConfig, type TsigKey } from '../config/starter.js';
 import { formatEndpoint, parseEndpoint } from '../model/addresses.js';
 import { InputError, messageOf } from '../model/errors.js';
@@ -69,12 +70,12 @@ async function dnsFrom({ domain, dns, tsigKey, zone }: Options): Promise<Starter
   return {
     server: formatEndpoint(inField('--dns', () => parseEndpoint(dns, 53))),
     tsig: await readKey(tsigKey),
-    zones: [...new Set([domain, ...(zone ?? [])])],
+    zones: zonesOf(domain, zone),
   };
 }
 
 function freeIpaFrom(options: Options): Starter['freeipa'] {
-  const { domain, freeipa, freeipaUser, ca, verifyWith, zone = [] } = options;
+  const { domain, freeipa, freeipaUser, ca, verifyWith, zone } = options;
   if ([freeipa, freeipaUser, ca, verifyWith].every((value) => value === undefined)) return undefined;
   if (!freeipa) throw new InputError('--freeipa-user, --ca and --verify-with need --freeipa');
   if (!domain) throw new InputError('--freeipa and --domain go together');
@@ -87,9 +88,13 @@ function freeIpaFrom(options: Options): Starter['freeipa'] {
     url: new URL(`https://${formatEndpoint({ host, port })}`).origin,
     username: freeipaUser || FREEIPA_USER,
     ca: resolve(ca || FREEIPA_CA),
-    zones: [...new Set([domain, ...zone])],
+    zones: zonesOf(domain, zone),
     verifyWith: (verifiers ?? [{ host, port: 53 }]).map(formatEndpoint),
   };
+}
+
+function zonesOf(domain: string, others: string[] = []): string[] {
+  return [...new Set([domain, ...others.map((zone) => inField('--zone', () => parseZoneName(zone)))])];
 }
 
 async function readKey(file: string): Promise<TsigKey> {

@@ -119,6 +119,8 @@ export interface Handler<C extends Change = Change> {
   survey?(context: Context): AsyncIterable<Entry>;
   /** For a handler that acts on births: which of a living machine's addresses its entry should have. */
   expects?(name: string, addresses: string[]): string[];
+  /** A birth is `done` only if this handler did its part, whatever others did about a predecessor. */
+  readonly provesBirths?: boolean;
   restore?: Restorer;
   pins?: Pins;
   /** Has it the rights that it needs, beyond what its system checks? */

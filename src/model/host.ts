@@ -45,7 +45,11 @@ export function resultsOf(host: HostRecord, claim: Claim): [handler: string, res
 }
 
 export function statusOf(host: HostRecord, claim: Claim): Status {
-  return overallStatus(resultsOf(host, claim).map(([, result]) => result.status));
+  const results = resultsOf(host, claim).map(([, result]) => result);
+  const overall = overallStatus(results.map(({ status }) => status));
+  // A predecessor's clean-up is no proof that the new machine has its name.
+  const naming = results.filter(({ isProof }) => isProof).map(({ status }) => status);
+  return overall === 'done' && naming.length > 0 ? overallStatus(naming) : overall;
 }
 
 export function openClaimsOf(host: HostRecord): Claim[] {

@@ -50,6 +50,8 @@ export interface Result {
   left: Note[];
   /** It waits on other work, so there is no plan of its own to release or discard. */
   derived?: true;
+  /** A sender relies on it for proof that a new machine has its name, so its birth is not `done` without it. */
+  isProof?: true;
   progress?: Progress;
 }
 

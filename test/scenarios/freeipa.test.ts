@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
+import { freePort } from '../../scripts/lab/ports.js';
 import { HOUR } from '../../src/model/time.js';
 import { commandsAt } from '../support/commands.js';
 import { DOMAIN, scratchFolder } from '../support/config.js';
@@ -86,6 +87,19 @@ describe('FreeIPA', () => {
     expect(await statusOf('other-network', '198.51.100.1')).toBe('skipped');
     expect(await statusOf('never-written', '192.0.2.2')).toBe('skipped');
     expect(await statusOf('web1', '192.0.2.1', '198.51.100.2')).toBe('done');
+  });
+
+  it("takes a predecessor's clean-up for no proof of a birth outside the zones", async () => {
+    // A name outside the zones is asked of no server.
+    const { sexton, directory, hosts } = await startWorld({
+      dns: { verifyWith: [`127.0.0.1:${await freePort()}`] },
+    });
+    const name = 'web1.elsewhere.test';
+    directory.enrol(name, { at: LONG_AGO });
+    await sexton.settle(created({ ...A, name }, at(0)));
+
+    expect(await sexton.settle(created({ ...B, name }, at(5)))).toMatchObject({ status: 'skipped' });
+    expect(hosts()).toEqual([]);
   });
 
   it('deletes the entry after DNS, rides out the CA, and says what a restore cannot bring back', async () => {

@@ -88,6 +88,14 @@ describe('the login', () => {
     for (let tries = 0; tries < 3; tries++) expect((await failureOf(ipa)).message).toContain('ECONNREFUSED');
   });
 
+  it('blames `ca`, and not the server, for a file that is missing', async () => {
+    const { client, settings } = await startIpa();
+
+    expect(await client({ ca: `${settings.ca}.missing` }).check()).toMatchObject([
+      { message: expect.stringContaining('cannot be read'), fix: expect.stringContaining('set `ca`') },
+    ]);
+  });
+
   it('says what to do about an expired password and a locked account', async () => {
     const [expired, locked] = await Promise.all([startIpa(), startIpa()]);
     expired.account.isExpired = true;
