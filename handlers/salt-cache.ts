@@ -1,4 +1,5 @@
 import Type from 'typebox';
+import { allEnded } from '../src/async/fence.js';
 import type { Finding } from '../src/contracts/finding.js';
 import type { Change, Entry, HandlerType, HostView, Identity, Note, Plan } from '../src/contracts/handler.js';
 import { Period, Section } from '../src/contracts/settings.js';
@@ -73,7 +74,7 @@ export const saltCache: HandlerType<typeof schema, Salt> = {
         );
       },
       async apply(changes: Flush[]): Promise<void> {
-        await Promise.all(changes.map(({ entry }) => salt.flush(entry)));
+        await allEnded(changes.map(({ entry }) => salt.flush(entry)));
       },
       survey: () => survey(salt, mineTtl),
       restore: restoresNothing('it does not come back, and a running minion writes it again by itself'),

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { Registry } from 'prom-client';
 import { handlerTypes } from '../handlers/index.js';
+import { Fence } from './async/fence.js';
 import type { Catalog, Config } from './config/load.js';
 import type { Surroundings } from './contracts/settings.js';
 import type { Shelf } from './contracts/shelf.js';
@@ -60,8 +61,12 @@ export function createParts(
   });
   const protection = parseProtection(config.protect, config.domain);
 
+  const fences = new Map(config.systems.map(({ name }) => [name, new Fence()]));
   const systems = new Map(
-    config.systems.map(({ name, kind, settings }) => [name, kind.create(settings, around('system', name))]),
+    config.systems.map(({ name, kind, settings }) => [
+      name,
+      kind.create(settings, { ...around('system', name), fence: fences.get(name) }),
+    ]),
   );
 
   const handlers = config.handlers.map(({ name, kind, settings }): RunningHandler => {
@@ -78,6 +83,7 @@ export function createParts(
       name,
       handler,
       system: settings.system ?? name,
+      fence: fences.get(settings.system ?? '') ?? new Fence(),
       systemHoldsKeys: config.systems.some((entry) => entry.name === settings.system && entry.kind.holdsKeys),
       needsIdentities: config.systems.some(
         (entry) => entry.name === settings.system && (entry.kind.holdsKeys || entry.kind.marksMachines),

@@ -1,3 +1,4 @@
+import { allEnded } from '../../src/async/fence.js';
 import type { Change, Note } from '../../src/contracts/handler.js';
 import { isIPv6 } from '../../src/model/addresses.js';
 import type { DnsProvider, Edit, RecordSet, RecordType, Share } from '../../src/systems/dns/provider.js';
@@ -77,8 +78,7 @@ export async function applyChanges(changes: DnsChange[], provider: DnsProvider):
     provider.edit(zone, name, toEdits(changes.filter(({ place }) => place.name === name))),
   );
   // No edit may still be on its way when the engine hears of a failure and plans again.
-  await Promise.allSettled(editing);
-  await Promise.all(editing);
+  await allEnded(editing);
 }
 
 function toEdits(changes: DnsChange[]): Edit[] {

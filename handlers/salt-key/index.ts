@@ -1,3 +1,4 @@
+import { allEnded } from '../../src/async/fence.js';
 import type { Entry, HandlerType, HostView, Plan } from '../../src/contracts/handler.js';
 import { Section } from '../../src/contracts/settings.js';
 import type { Salt } from '../../src/systems/salt/index.js';
@@ -36,7 +37,7 @@ export const saltKey: HandlerType<typeof schema, Salt> = {
       const keys = changes.map(({ target }) => target);
       const fingerprintsOf = (id: string): object =>
         Object.fromEntries(keys.filter((key) => key.id === id).map((key) => [key.state, key.fingerprint]));
-      await Promise.all(
+      await allEnded(
         [...new Set(keys.map(({ id }) => id))].map((id) => salt.deleteKeys(id, fingerprintsOf(id))),
       );
     },

@@ -1,5 +1,6 @@
 import Type from 'typebox';
 import Value from 'typebox/value';
+import { allEnded } from '../../src/async/fence.js';
 import { PermanentError } from '../../src/contracts/faults.js';
 import type { Finding } from '../../src/contracts/finding.js';
 import type { Change, Note, Plan, Removal, Restorer } from '../../src/contracts/handler.js';
@@ -48,7 +49,7 @@ export function restorerOf(salt: Salt, domain: string | undefined): Restorer<Ret
       // Once an id has an accepted key, the runner writes no other.
       for (const state of ['denied', 'pending', 'rejected', 'accepted']) {
         const keys = changes.map(({ target }) => target).filter((key) => key.state === state);
-        await Promise.all(keys.map((key) => salt.restoreKey(key)));
+        await allEnded(keys.map((key) => salt.restoreKey(key)));
       }
     },
   };

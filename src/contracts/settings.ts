@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import Type, { type TObject, type TProperties, type TSchemaOptions, type TString } from 'typebox';
+import type { Fence } from '../async/fence.js';
 import { parseEndpoint, parseNetwork } from '../model/addresses.js';
 import { parseHostName } from '../model/names.js';
 import { type Clock, DAY, formatDuration, parseDuration } from '../model/time.js';
@@ -14,6 +15,8 @@ export interface Surroundings {
   log: Logger;
   /** Runs `work` while no other call with this `lock` runs, in any sexton process. Callers wait their turn. */
   exclusively<T>(lock: string, work: () => Promise<T>): Promise<T>;
+  /** A system's, which it must ask at the last moment before it sends a change. */
+  fence?: Fence;
   shelf<Value>(): Shelf<Value>;
   /** What `/metrics` serves. All parts share it, and no label may hold a host's name. */
   metrics: Registry;

@@ -1,3 +1,4 @@
+import type { Tenure } from '../async/fence.js';
 import type { Context, HostView } from '../contracts/handler.js';
 import { isEvidence } from '../model/events.js';
 import { type HostRecord, resultOf } from '../model/host.js';
@@ -45,7 +46,7 @@ export class Attempt {
     if (allowed) this.progress.ceiling ??= allowed[setting.running.name] ?? [];
   }
 
-  async run(): Promise<Result> {
+  async run(tenure: Tenure): Promise<Result> {
     const protection = protectionOf(this.host.name, this.task.duty, this.setting.policy.protection);
     if (protection !== undefined) return this.closed('skipped', protection, []);
     const obstacle = this.obstacle();
@@ -53,7 +54,7 @@ export class Attempt {
 
     const { running, observer } = this.setting;
     try {
-      const result = await this.converge();
+      const result = await this.converge(tenure);
       // A handler may skip a host without asking its system.
       if (result.status !== 'skipped') observer.noteContact(running.system);
       return result;
@@ -88,7 +89,7 @@ export class Attempt {
     return undefined;
   }
 
-  private async converge(): Promise<Result> {
+  private async converge(tenure: Tenure): Promise<Result> {
     const { running, context } = this.setting;
     const identities = await this.identities();
     const applied = new Set<string>();
@@ -105,7 +106,7 @@ export class Attempt {
 
       if (!(await this.commit(plan))) return this.held(this.brakeReason());
       await callOut(`${running.name}'s apply`, running.timeout, () =>
-        running.handler.apply(plan.changes, context),
+        running.fence.around(tenure, () => running.handler.apply(plan.changes, context)),
       );
       for (const { key } of plan.changes) applied.add(key);
     }
@@ -223,6 +224,8 @@ export class Attempt {
   }
 
   private closed(status: Status, reason: string | undefined, left: Note[] = []): Result {
-    return { status, reason, changes: (this.progress.journalled ?? []).map(toNote), left };
+    const changes = (this.progress.journalled ?? []).map(toNote);
+    const isProof = this.task.duty.kind === 'birth' && this.setting.running.handler.provesBirths;
+    return { status, reason, changes, left, isProof: isProof || undefined };
   }
 }

@@ -1,4 +1,5 @@
 import { withDeadline } from '../async/deadline.js';
+import type { Tenure } from '../async/fence.js';
 import { PermanentError } from '../contracts/faults.js';
 import { messageOf } from '../model/errors.js';
 import type { Evidence } from '../model/events.js';
@@ -28,7 +29,7 @@ export interface Conclusion {
 /** One piece of work on a host, which answers these claims. */
 export interface Assignment {
   claims: string[];
-  run(commit: Commit): Promise<Conclusion>;
+  run(commit: Commit, tenure: Tenure): Promise<Conclusion>;
 }
 
 /** A kind of work with a queue of its own: a handler's, or the asking of witnesses. */

@@ -78,7 +78,7 @@ export class Flight {
   private carryOut({ claims, run }: Assignment): Promise<Conclusion> {
     const commit: Commit = async (result, intent) =>
       (await this.record({ outcome: { claims, result, receipts: [] }, intent })) === 'recorded';
-    return run(commit);
+    return run(commit, this.lease.tenure);
   }
 
   /** The claims whose status it changes. Held work that is looked at again is no news. */

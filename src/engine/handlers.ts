@@ -1,3 +1,4 @@
+import type { Fence } from '../async/fence.js';
 import type { Handler } from '../contracts/handler.js';
 import { type Claim, meaningOf } from '../model/events.js';
 
@@ -15,6 +16,7 @@ export interface HandlerProfile {
 
 export interface RunningHandler extends HandlerProfile {
   handler: Handler;
+  fence: Fence;
   /** Its system has its own names and marks for machines. */
   needsIdentities: boolean;
   followers: string[];

@@ -1,3 +1,4 @@
+import type { Tenure } from '../async/fence.js';
 import type { Claim } from '../model/events.js';
 import type { HostRecord } from '../model/host.js';
 import { fold } from '../model/ledger/fold.js';
@@ -31,9 +32,9 @@ export function benchOn(
 export function handlerCraft(setting: Setting): Craft {
   const { running } = setting;
 
-  async function conclude(host: HostRecord, task: Task, commit: Commit): Promise<Conclusion> {
+  async function conclude(host: HostRecord, task: Task, commit: Commit, tenure: Tenure): Promise<Conclusion> {
     const [claim] = task.claims;
-    const result = await new Attempt(host, task, settingFor(claim, setting), commit).run();
+    const result = await new Attempt(host, task, settingFor(claim, setting), commit).run(tenure);
     // A claim that is still in doubt has retired nobody, so it settles nobody's retirement.
     const settles = task.doubt === undefined && !isOpen(result.status);
     return { result, receipts: settles ? task.receipts : [] };
@@ -47,7 +48,10 @@ export function handlerCraft(setting: Setting): Craft {
       const task = nextTask(host, running, visited);
       if (!task) return undefined;
       const claims = task.claims.map(({ id }) => id);
-      return { claims, run: async (commit) => ('result' in task ? task : conclude(host, task, commit)) };
+      return {
+        claims,
+        run: async (commit, tenure) => ('result' in task ? task : conclude(host, task, commit, tenure)),
+      };
     },
   };
 }

@@ -128,6 +128,8 @@ export class Worker {
     this.flying.set(start.lease, flight);
     await flight;
     this.flying.delete(start.lease);
+    // An apply that ran past its deadline may still be waiting to go out.
+    start.lease.tenure.end();
   }
 
   /** Retries, lost jobs and killed workers all come back this way. It needs nothing in Redis but the work itself. */

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { batched } from '../async/batch.js';
+import { Tenure, thisMoment } from '../async/fence.js';
 import type { Evidence } from '../model/events.js';
 import type { HostRecord } from '../model/host.js';
 import type { Result } from '../model/results.js';
@@ -8,15 +9,19 @@ import type { Connection } from './connection.js';
 import { commonInput, decodeHost, decodeWakes, toEntries, type Wake } from './encoding.js';
 import type { JournalEntry } from './hosts.js';
 import { keys } from './keys.js';
+import type { Replicas } from './replicas.js';
 
 /** How long a killed worker keeps its hosts from the others. */
 export const LEASE_TIME = 10 * SECOND;
+/** A change that is sent at the last moment has this long to arrive before another worker can have the host. */
+const LEASE_MARGIN = 2 * SECOND;
 
 /** The right to be the one worker of a handler on a host. */
 export interface Lease {
   handler: string;
   host: string;
   token: string;
+  tenure: Tenure;
 }
 
 export interface Snapshot {
@@ -68,6 +73,7 @@ const BATCHES = { size: 256, concurrency: 2 };
 export class Flights {
   constructor(
     private readonly connection: Connection,
+    private readonly replicas: Replicas,
     private readonly now: Clock,
   ) {}
 
@@ -76,7 +82,7 @@ export class Flights {
 
   /** Gives nothing if the host has no pending work, has a worker already, or work is paused. */
   async begin(handler: string, host: string): Promise<(Snapshot & { lease: Lease }) | undefined> {
-    const lease = { handler, host, token: randomUUID() };
+    const lease = { handler, host, token: randomUUID(), tenure: new Tenure(LEASE_TIME - LEASE_MARGIN) };
     const fields = await this.beginOne(lease);
     return fields ? { lease, ...toSnapshot(lease, fields) } : undefined;
   }
@@ -89,12 +95,23 @@ export class Flights {
   }
 
   record(lease: Lease, version: number, step: Step): Promise<Recorded> {
-    return this.recordOne({ lease, version, step });
+    const write = (): Promise<Recorded> => this.recordOne({ lease, version, step });
+    // A result that a failover loses is only worked out again. Old values and a ceiling cannot be, once they are removed.
+    return step.intent ? this.replicas.confirm(write) : write();
   }
 
   async renew(flights: Lease[]): Promise<void> {
-    if (flights.length > 0)
-      await this.connection.run('renew', { now: this.now(), lease: LEASE_TIME, flights });
+    if (flights.length === 0) return;
+    const asked = thisMoment();
+    const kept = await this.connection.run<number[]>('renew', {
+      now: this.now(),
+      lease: LEASE_TIME,
+      flights,
+    });
+    flights.forEach(({ tenure }, index) => {
+      if (kept[index]) tenure.renew(asked);
+      else tenure.end();
+    });
   }
 
   /** The hosts whose retry has come, or whose wake-up or worker was lost. */

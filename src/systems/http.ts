@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
-import { Agent, request } from 'undici';
+import { Agent, type Dispatcher, request } from 'undici';
 import { withDeadline } from '../async/deadline.js';
+import { type Fence, LapsedError } from '../async/fence.js';
 import { unlessAborted } from '../async/waiting.js';
 import { PermanentError } from '../contracts/faults.js';
 import { Parsed } from '../contracts/settings.js';
@@ -37,6 +38,7 @@ export interface HttpSettings {
   url: string;
   /** A PEM file of the authorities to trust, in place of the usual ones. */
   ca?: string;
+  fence?: Fence;
 }
 
 export interface HttpRequest {
@@ -60,12 +62,14 @@ export interface HttpReply {
 export class HttpClient {
   readonly url: string;
   readonly #caFile: string | undefined;
-  #agent: Agent | undefined;
+  readonly #fence: Fence | undefined;
+  #agent: Dispatcher | undefined;
   #closed = false;
 
-  constructor({ url, ca }: HttpSettings) {
+  constructor({ url, ca, fence }: HttpSettings) {
     this.url = parseBaseUrl(url);
     this.#caFile = ca;
+    this.#fence = fence;
   }
 
   /** Resolves with any status: what it means is for the caller to say. */
@@ -79,6 +83,7 @@ export class HttpClient {
       return await (outgoing.signal ? unlessAborted(reply, outgoing.signal) : reply);
     } catch (cause) {
       abandon.abort();
+      if (cause instanceof LapsedError) throw cause;
       throw new UnreachableError(`no usable reply from ${this.url}: ${messageOf(cause).trim()}`, { cause });
     }
   }
@@ -88,17 +93,35 @@ export class HttpClient {
     await this.#agent?.destroy();
   }
 
-  async #open(): Promise<Agent> {
+  async #open(): Promise<Dispatcher> {
     const ca = this.#caFile === undefined ? undefined : await readAuthorities(this.#caFile);
-    this.#agent ??= new Agent({ connect: { ca }, headersTimeout: 0, bodyTimeout: 0 });
+    this.#agent ??= behind(this.#fence, new Agent({ connect: { ca }, headersTimeout: 0, bodyTimeout: 0 }));
     return this.#agent;
   }
 
-  async #exchange(dispatcher: Agent, outgoing: HttpRequest, signal: AbortSignal): Promise<HttpReply> {
+  async #exchange(dispatcher: Dispatcher, outgoing: HttpRequest, signal: AbortSignal): Promise<HttpReply> {
     const { method, path, headers, body } = outgoing;
     const reply = await request(this.url + path, { dispatcher, method, headers, body, signal });
     return { status: reply.statusCode, headers: reply.headers, body: await readCapped(reply.body) };
   }
+}
+
+/** A request starts once it has its connection, which can be long after it was made. */
+function behind(fence: Fence | undefined, agent: Agent): Dispatcher {
+  if (!fence) return agent;
+  return agent.compose(
+    (dispatch) => (options, handler) =>
+      dispatch(options, {
+        onRequestStart(controller, context) {
+          fence.assertOpen();
+          handler.onRequestStart?.(controller, context);
+        },
+        onResponseStart: (...given) => handler.onResponseStart?.(...given),
+        onResponseData: (...given) => handler.onResponseData?.(...given),
+        onResponseEnd: (...given) => handler.onResponseEnd?.(...given),
+        onResponseError: (...given) => handler.onResponseError?.(...given),
+      }),
+  );
 }
 
 async function readAuthorities(file: string): Promise<string> {

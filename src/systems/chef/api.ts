@@ -38,8 +38,8 @@ export class ChefApi {
   readonly #inTurn = slots(MOST_REQUESTS);
   #key: KeyObject | undefined;
 
-  constructor({ url, ca, user, key, timeout }: ApiSettings) {
-    this.#http = new HttpClient({ url, ca });
+  constructor({ url, ca, fence, user, key, timeout }: ApiSettings) {
+    this.#http = new HttpClient({ url, ca, fence });
     this.url = this.#http.url;
     this.user = user;
     this.#root = new URL(this.url).pathname;

@@ -1,4 +1,5 @@
 import Type, { type Static } from 'typebox';
+import type { Fence } from '../../async/fence.js';
 import { slots } from '../../async/slots.js';
 import type { Finding } from '../../contracts/finding.js';
 import { Path, Period, Section } from '../../contracts/settings.js';
@@ -59,7 +60,10 @@ export class Chef implements System {
   readonly #inTurn = slots(MOST_DELETIONS);
   readonly #apis: ChefApi[] = [];
 
-  constructor(settings: ChefSettings) {
+  constructor(
+    settings: ChefSettings,
+    readonly fence?: Fence,
+  ) {
     this.settings = settings;
     this.poll = parseDuration(settings.poll ?? DEFAULT_POLL);
     this.api = this.apiAt(settings.url);
@@ -75,7 +79,7 @@ export class Chef implements System {
   /** One more client with this key: for this server, or for Push Jobs. It is closed with this system. */
   apiAt(url: string): ChefApi {
     const timeout = parseDuration(this.settings.timeout ?? DEFAULT_TIMEOUT);
-    const api = new ChefApi({ ...this.settings, url, timeout });
+    const api = new ChefApi({ ...this.settings, url, timeout, fence: this.fence });
     this.#apis.push(api);
     return api;
   }
@@ -150,5 +154,5 @@ export const chef: SystemType<typeof schema> = {
   schema,
   holdsKeys: true,
   testifies: true,
-  create: (settings) => new Chef(settings),
+  create: (settings, surroundings) => new Chef(settings, surroundings?.fence),
 };

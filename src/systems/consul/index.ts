@@ -43,7 +43,11 @@ export class Consul implements System {
   readonly #surroundings: Surroundings;
 
   constructor(settings: ConsulSettings, surroundings: Surroundings) {
-    this.api = new ConsulApi({ ...settings, timeout: parseDuration(settings.timeout ?? DEFAULT_TIMEOUT) });
+    this.api = new ConsulApi({
+      ...settings,
+      fence: surroundings?.fence,
+      timeout: parseDuration(settings.timeout ?? DEFAULT_TIMEOUT),
+    });
     this.rights = new Rights(this.api, async () => [...(await this.members()).values()].flat());
     this.catalog = new Catalog(this.api, this.rights);
     this.transact = transactor(this.api);

@@ -47,7 +47,7 @@ export class FreeIpa implements DnsProvider {
   constructor(settings: Static<typeof schema>, surroundings: Surroundings) {
     const timeout = parseDuration(settings.timeout ?? DEFAULT_TIMEOUT);
     this.#username = settings.username;
-    this.#server = new Server(settings, timeout);
+    this.#server = new Server({ ...settings, fence: surroundings.fence }, timeout);
     const logbook = logbookOf(
       `${this.#server.url} ${settings.username}`,
       timeout + 10 * SECOND,

@@ -1,3 +1,4 @@
+import { PermanentError } from '../../contracts/faults.js';
 import { HttpClient, type HttpReply, type HttpSettings, UnreachableError } from '../http.js';
 import { SetupError } from '../setup.js';
 
@@ -9,12 +10,12 @@ export class Server {
   readonly #referer: string;
 
   constructor(
-    { url, ca }: HttpSettings,
+    { url, ca, fence }: HttpSettings,
     private readonly timeout: number,
   ) {
     const { origin, hostname } = new URL(url);
     this.url = origin;
-    this.#http = new HttpClient({ url: origin, ca });
+    this.#http = new HttpClient({ url: origin, ca, fence });
     this.#referer = `https://${hostname}/ipa`;
   }
 
@@ -32,7 +33,9 @@ export class Server {
         timeout: this.timeout,
       });
     } catch (error) {
-      if (!(error instanceof UnreachableError && error.untrusted)) throw error;
+      const isUntrusted = error instanceof UnreachableError && error.untrusted;
+      // The client's only lasting fault is a `ca` file that it cannot read.
+      if (!isUntrusted && !(error instanceof PermanentError)) throw error;
       const fix =
         "set `ca` to FreeIPA's CA certificate (/etc/ipa/ca.crt), and `url` to the server's own name";
       throw new SetupError(error.message, fix);

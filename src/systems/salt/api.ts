@@ -24,9 +24,9 @@ export class SaltApi {
   /** When a new login last failed to mend a denial. */
   #deniedAt = Number.NEGATIVE_INFINITY;
 
-  constructor({ url, ca, username, password, eauth, timeout }: ApiSettings) {
+  constructor({ url, ca, fence, username, password, eauth, timeout }: ApiSettings) {
     this.#caFile = ca;
-    this.#http = new HttpClient({ url, ca });
+    this.#http = new HttpClient({ url, ca, fence });
     this.#session = new Session(() => this.#logIn(password));
     this.url = this.#http.url;
     this.timeout = timeout;

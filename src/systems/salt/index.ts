@@ -70,12 +70,17 @@ export class Salt implements System {
 
   constructor(
     { eauth = DEFAULT_EAUTH, timeout = DEFAULT_TIMEOUT, poll = DEFAULT_POLL, ...settings }: SaltSettings,
-    surroundings?: Pick<Surroundings, 'exclusively'>,
+    surroundings?: Pick<Surroundings, 'exclusively' | 'fence'>,
   ) {
     this.poll = parseDuration(poll);
     this.exclusively = (lock, work) => (surroundings ? surroundings.exclusively(lock, work) : work());
     const queues = new Queues();
-    this.api = new SaltApi({ ...settings, eauth, timeout: parseDuration(timeout) });
+    this.api = new SaltApi({
+      ...settings,
+      fence: surroundings?.fence,
+      eauth,
+      timeout: parseDuration(timeout),
+    });
     this.#runner = new Runner(this.api, queues);
     this.#cache = new Cache(this.api, queues, this.#runner);
     this.#keys = new Keys(this.api, queues, this.#runner);

@@ -1,5 +1,6 @@
 import { access, constants } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
+import type { Fence } from '../../../async/fence.js';
 import { slots } from '../../../async/slots.js';
 import { formatDuration, MINUTE } from '../../../model/time.js';
 import { runProgram } from '../../program.js';
@@ -15,7 +16,7 @@ const LONGEST_WAIT = MINUTE;
 /** Runs the operator's command for one node, and gives what it printed. */
 export type Evict = (organization: string, name: string) => Promise<string>;
 
-export function evictWith(template: string[], timeout: number): Evict {
+export function evictWith(template: string[], timeout: number, fence?: Fence): Evict {
   const inTurn = slots(COMMANDS_AT_ONCE);
   return (organization, name) => {
     const queued = performance.now();
@@ -24,6 +25,7 @@ export function evictWith(template: string[], timeout: number): Evict {
         throw new Error(`the eviction waited over ${formatDuration(LONGEST_WAIT)} for others to end`);
       }
       const input = `${expressionFor(organization, name)}\n`;
+      fence?.assertOpen();
       return runProgram(commandFor(template, organization, name), { input, timeout });
     });
   };

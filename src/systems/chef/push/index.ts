@@ -53,7 +53,7 @@ export class PushJobs {
   constructor(chef: Chef, { url, evict, timeout = DEFAULT_TIMEOUT }: Static<typeof PushSchema>) {
     this.states = new PushStates(url === undefined ? chef.api : chef.apiAt(url));
     this.#organization = url === undefined ? chef.organization : ORGANIZATION.exec(url)?.[1];
-    this.#command = evict && evictWith(evict, parseDuration(timeout));
+    this.#command = evict && evictWith(evict, parseDuration(timeout), chef.fence);
     this.#program = evict?.[0];
   }
 

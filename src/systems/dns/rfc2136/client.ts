@@ -1,3 +1,4 @@
+import type { Fence } from '../../../async/fence.js';
 import { slots } from '../../../async/slots.js';
 import type { Finding } from '../../../contracts/finding.js';
 import { type Endpoint, formatEndpoint } from '../../../model/addresses.js';
@@ -21,6 +22,7 @@ export interface Rfc2136Options {
   tsig: TsigKey;
   /** For each message, in milliseconds. */
   timeout: number;
+  fence?: Fence;
 }
 
 interface Zone {
@@ -35,9 +37,9 @@ export class Rfc2136Client implements DnsProvider {
   readonly #zones = new Map<string, Zone>();
   readonly #inTurn = slots(TRIAL_TRANSFERS);
 
-  constructor({ server, tsig, timeout }: Rfc2136Options) {
+  constructor({ server, tsig, timeout, fence }: Rfc2136Options) {
     const signer = new Tsig(tsig, formatEndpoint(server));
-    this.#transport = new Transport(server, timeout, (message) => signer.seal(message));
+    this.#transport = new Transport(server, timeout, (message) => signer.seal(message), fence);
     this.#keyName = tsig.name;
   }
 

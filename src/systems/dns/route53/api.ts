@@ -1,5 +1,6 @@
 import type { Change, HostedZone, ResourceRecordSet, Route53, RRType } from '@aws-sdk/client-route-53';
 import { withDeadline } from '../../../async/deadline.js';
+import type { Fence } from '../../../async/fence.js';
 import { backoff, pause } from '../../../async/waiting.js';
 import { SECOND } from '../../../model/time.js';
 import { faultOf, Refusal } from './faults.js';
@@ -50,6 +51,7 @@ export class Route53Api {
     private readonly connection: Connection,
     private readonly pace: Pace,
     private readonly closed: AbortSignal,
+    private readonly fence?: Fence,
   ) {}
 
   async hostedZones(): Promise<HostedZone[]> {
@@ -86,9 +88,13 @@ export class Route53Api {
   }
 
   async change(HostedZoneId: string, Changes: Change[]): Promise<Receipt> {
-    const { ChangeInfo } = await this.#call(CHANGE, (client, options) =>
-      client.changeResourceRecordSets({ HostedZoneId, ChangeBatch: { Comment: 'sexton', Changes } }, options),
-    );
+    const { ChangeInfo } = await this.#call(CHANGE, (client, options) => {
+      this.fence?.assertOpen();
+      return client.changeResourceRecordSets(
+        { HostedZoneId, ChangeBatch: { Comment: 'sexton', Changes } },
+        options,
+      );
+    });
     return { id: bareId(required(ChangeInfo?.Id, 'change id')), isInSync: ChangeInfo?.Status === 'INSYNC' };
   }
 

@@ -20,7 +20,7 @@ export interface Route53Options extends Connection, ZoneChoice {
   requestsPerSecond: number;
 }
 
-type Around = Pick<Surroundings, 'exclusively' | 'shelf' | 'now'>;
+type Around = Pick<Surroundings, 'exclusively' | 'shelf' | 'now' | 'fence'>;
 
 interface Zone {
   read: Read;
@@ -48,6 +48,7 @@ export class Route53Provider implements DnsProvider {
       options,
       new Pace(options.requestsPerSecond, around.shelf(), around.now),
       signal,
+      around.fence,
     );
     this.#hostedZones = new HostedZones(this.#api, options);
     this.#propagation = new Propagation(this.#api, around.shelf(), around.now);

@@ -1,4 +1,5 @@
 import { DeadlineError } from '../../../async/deadline.js';
+import type { Fence } from '../../../async/fence.js';
 import { type Endpoint, formatEndpoint } from '../../../model/addresses.js';
 import { messageOf } from '../../../model/errors.js';
 import { SECOND } from '../../../model/time.js';
@@ -8,6 +9,8 @@ import type { Reply } from '../wire/message.js';
 export interface Exchange {
   id: number;
   bytes: Buffer;
+  /** For a request that changes something. Those go over TCP. */
+  fence?: Fence;
   /** Undefined for anything but a reply to this request. */
   read(bytes: Buffer): Reply | undefined;
 }

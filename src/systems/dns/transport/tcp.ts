@@ -1,6 +1,7 @@
 import { connect, type Socket } from 'node:net';
 import { DeadlineError } from '../../../async/deadline.js';
 import { deferred } from '../../../async/deferred.js';
+import { LapsedError } from '../../../async/fence.js';
 import type { Endpoint } from '../../../model/addresses.js';
 import { type Reply, uint16 } from '../wire/message.js';
 import { breakdown, type Exchange, silence } from './exchange.js';
@@ -23,7 +24,7 @@ export class TcpChannel {
   async send(exchange: Exchange): Promise<Reply> {
     const socket = this.#take();
     try {
-      const reply = exchange.read(await this.#roundTrip(socket, exchange.bytes));
+      const reply = exchange.read(await this.#roundTrip(socket, exchange));
       if (!reply || reply.truncated) throw new Error('what it sent is not a reply to the request');
       this.#idle.add(socket.unref().setTimeout(IDLE_TIMEOUT));
       return reply;
@@ -63,7 +64,9 @@ export class TcpChannel {
   }
 
   #fault(error: unknown): Error {
-    return error instanceof DeadlineError ? error : breakdown(this.#server, 'TCP', error);
+    return error instanceof DeadlineError || error instanceof LapsedError
+      ? error
+      : breakdown(this.#server, 'TCP', error);
   }
 
   #take(): Socket {
@@ -84,7 +87,7 @@ export class TcpChannel {
     });
   }
 
-  async #roundTrip(socket: Socket, request: Buffer): Promise<Buffer> {
+  async #roundTrip(socket: Socket, { bytes, fence }: Exchange): Promise<Buffer> {
     const { promise, resolve, reject } = deferred<Buffer>();
     const timer = setTimeout(() => reject(silence(this.#server, 'TCP', this.#timeout)), this.#timeout);
     const messagesIn = messageSplitter();
@@ -93,8 +96,18 @@ export class TcpChannel {
       if (message) resolve(message);
     };
     const onEnd = (): void => reject(new Error('it closed the connection without a reply'));
+    const write = (): void => {
+      try {
+        fence?.assertOpen();
+        socket.write(framed(bytes));
+      } catch (error) {
+        reject(error);
+      }
+    };
     socket.on('data', onData).on('error', reject).on('end', onEnd);
-    socket.write(framed(request));
+    // What is written to a socket that is still connecting could no longer be held back.
+    if (socket.connecting) socket.once('connect', write);
+    else write();
     try {
       return await promise;
     } finally {

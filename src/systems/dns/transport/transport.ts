@@ -1,3 +1,4 @@
+import type { Fence } from '../../../async/fence.js';
 import { type Endpoint, formatEndpoint } from '../../../model/addresses.js';
 import { encodeRequest, type Reply, type Request, readReply } from '../wire/message.js';
 import { breakdown } from './exchange.js';
@@ -34,16 +35,18 @@ export class Transport {
   readonly server: string;
   readonly #endpoint: Endpoint;
   readonly #seal: Seal;
+  readonly #fence: Fence | undefined;
   readonly #udp: UdpChannel;
   readonly #tcp: TcpChannel;
   readonly #udpGate = new Gate(UDP_IN_FLIGHT);
   readonly #tcpGate = new Gate(TCP_IN_FLIGHT);
   #closed: Error | undefined;
 
-  constructor(server: Endpoint, timeout: number, seal = unsigned) {
+  constructor(server: Endpoint, timeout: number, seal = unsigned, fence?: Fence) {
     this.server = formatEndpoint(server);
     this.#endpoint = server;
     this.#seal = seal;
+    this.#fence = fence;
     this.#udp = new UdpChannel(server, timeout);
     this.#tcp = new TcpChannel(server, timeout);
   }
@@ -93,7 +96,13 @@ export class Transport {
     if (this.#closed) throw this.#closed;
     const id = this.#udp.unusedId();
     const { bytes, verify } = this.#seal(encodeRequest(id, request));
-    const reply = await channel.send({ id, bytes, read: (received) => readReply(received, id, request) });
+    const fence = request.updates?.length ? this.#fence : undefined;
+    const reply = await channel.send({
+      id,
+      bytes,
+      fence,
+      read: (received) => readReply(received, id, request),
+    });
     return { reply, verify };
   }
 }

@@ -1,3 +1,4 @@
+import { allEnded } from '../../../async/fence.js';
 import { SECOND } from '../../../model/time.js';
 import type { SaltApi } from '../api.js';
 import * as calls from '../calls.js';
@@ -77,7 +78,7 @@ export class StockCache {
         : own.map((item) => calls.flushItem(id, item))),
       ...banks.map((bank) => calls.flushShared(bank, id)),
     ];
-    for (const value of await Promise.all(flushes.map(this.#flush))) asBoolean(value, 'cache.flush');
+    for (const value of await allEnded(flushes.map(this.#flush))) asBoolean(value, 'cache.flush');
   }
 
   /** Both layouts, every time: an upgrade to 3008 leaves the old data in place, and needs no restart of ours. */
