@@ -20,7 +20,9 @@ export async function checkUp(config: Config): Promise<Section[]> {
   const { systems, handlers, sources, close } = createParts(config, log, (_lock, work) => work());
 
   async function checkRedis(): Promise<Section[]> {
-    const checking = config.redis ? checkRedisAt(config.redis, config) : checkPrivateRedis(config.dataDir);
+    const checking = config.redis
+      ? checkRedisAt(config.redis, config)
+      : checkPrivateRedis(config.dataDir, config);
     return [{ subject: 'redis', findings: await checking }];
   }
 

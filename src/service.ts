@@ -30,6 +30,8 @@ import { parseHostGlob } from './model/names.js';
 import { parseProtection } from './model/protection.js';
 import { type Clock, parseDuration, SECOND } from './model/time.js';
 import { createParts } from './parts.js';
+import type { RedisAddress } from './store/connection.js';
+import { assertFitsPrivateRedis, locateRedis } from './store/location.js';
 import { PrivateRedis } from './store/private-redis.js';
 import { Store } from './store/store.js';
 
@@ -73,17 +75,16 @@ async function assemble(
   { log, role = 'all', now = Date.now }: ServiceOptions,
   onStop: (close: Closer) => void,
 ): Promise<string> {
-  let address = config.redis;
-  if (address === undefined) {
-    const redis = await PrivateRedis.start(config.dataDir, log);
-    onStop(() => redis.stop());
-    address = redis.socket;
-  }
-  const { allowEviction, backlog: backlogLimit } = config;
+  const address = await reachRedis(config, log, onStop);
+  const { allowEviction, waitForReplicas, backlog: backlogLimit } = config;
   const leaders = Object.fromEntries(
     config.handlers.map(({ name, settings }) => [name, [LOOKUP, WITNESS, ...settings.after]]),
   );
-  const store = await Store.open({ address, allowEviction, backlogLimit, leaders }, now, log);
+  const store = await Store.open(
+    { address, allowEviction, waitForReplicas, backlogLimit, leaders },
+    now,
+    log,
+  );
   onStop(() => store.close());
 
   const metrics = new Registry();
@@ -184,6 +185,22 @@ async function assemble(
     await Promise.all([server.close(STOP_GRACE + SECOND), landed.then(() => waiting.close())]);
   });
   return server.url;
+}
+
+async function reachRedis(
+  config: Config,
+  log: Logger,
+  onStop: (close: Closer) => void,
+): Promise<RedisAddress> {
+  if (config.redis === undefined) {
+    assertFitsPrivateRedis(config);
+    const redis = await PrivateRedis.start(config.dataDir, log);
+    onStop(() => redis.stop());
+    return redis.socket;
+  }
+  const { address, sentinels } = await locateRedis(config.redis, config, log);
+  onStop(() => sentinels?.close());
+  return address;
 }
 
 function sweepScheduleOf({ sweep: { every, apply, grace } }: Config): SweepSchedule | undefined {

@@ -4,6 +4,7 @@ import { parseNameGlob } from '../model/names.js';
 import { parseProtectRule } from '../model/protection.js';
 import { DEFAULT_LISTEN, parseListen } from './listen.js';
 import { NotifySchema } from './notify.js';
+import { RedisTlsSchema, SentinelSchema } from './redis.js';
 
 function parseRedisUrl(text: string): URL {
   // The message must not repeat the URL, which may hold a password.
@@ -43,6 +44,15 @@ export const RootSchema = Section({
   dataDir: Path({ default: './data', description: 'Where the private Redis keeps its data.' }),
   redis: Type.Optional(
     RedisUrl({ writeOnly: true, description: 'The URL of a Redis to use in place of the private one.' }),
+  ),
+  redisTls: Type.Optional(RedisTlsSchema),
+  sentinel: Type.Optional(SentinelSchema),
+  waitForReplicas: Type.Optional(
+    Type.Integer({
+      minimum: 0,
+      description:
+        'How many replicas of Redis must have an event before it is acknowledged, and the journal before a removal.',
+    }),
   ),
   allowEviction: Type.Boolean({
     default: false,

@@ -5,7 +5,7 @@ import { batched } from '../async/batch.js';
 import { withDeadline } from '../async/deadline.js';
 import { messageOf } from '../model/errors.js';
 import { SECOND } from '../model/time.js';
-import { openRedis } from '../store/connection.js';
+import { openRedis, type RedisAddress } from '../store/connection.js';
 import type { Wake } from '../store/encoding.js';
 import { LEASE_TIME } from '../store/flights.js';
 import { HASH_TAG } from '../store/keys.js';
@@ -33,7 +33,7 @@ export class Queues {
   private readonly lanes = new Map<string, Lane>();
 
   constructor(
-    private readonly address: string,
+    private readonly address: RedisAddress,
     private readonly log: Logger,
   ) {
     this.client = openRedis(address, { maxRetriesPerRequest: 1 });

@@ -2,17 +2,70 @@ import { execFile } from 'node:child_process';
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
+import type { Redis } from 'ioredis';
+import { pino } from 'pino';
 import type { Finding } from '../contracts/finding.js';
+import { formatEndpoint } from '../model/addresses.js';
 import { messageOf } from '../model/errors.js';
+import { count } from '../model/text.js';
 import { SECOND } from '../model/time.js';
-import { openRedis } from './connection.js';
+import { openRedis, type RedisAddress } from './connection.js';
 import { inspectRedis, type Tolerance } from './inspection.js';
+import { assertFitsPrivateRedis, type Directions, type Location, locateRedis } from './location.js';
 import { INSTALL_REDIS, REDIS_SERVER } from './private-redis.js';
+import { shortfallOf } from './replicas.js';
+import type { Sentinel } from './sentinels.js';
 
-export async function checkRedisAt(url: string, tolerance: Tolerance): Promise<Finding[]> {
-  const { host } = new URL(url);
+export async function checkRedisAt(url: string, settings: Directions & Tolerance): Promise<Finding[]> {
+  let location: Location;
+  try {
+    location = await locateRedis(url, settings, pino({ level: 'silent' }));
+  } catch (error) {
+    return [misdirected(error)];
+  }
+  const { address, sentinels } = location;
+  if (!sentinels) return checkServer(new URL(url).host, address, settings);
+
+  try {
+    const { master, members } = sentinels;
+    const findings = await Promise.all(
+      members.map((member) => checkSentinel(member, master ? 'warning' : 'error')),
+    );
+    return master
+      ? [...findings, ...(await checkServer(formatEndpoint(master), address, settings))]
+      : findings;
+  } finally {
+    sentinels.close();
+  }
+}
+
+function misdirected(error: unknown): Finding {
+  return { level: 'error', message: messageOf(error), fix: 'mend the config, as docs/redis.md describes' };
+}
+
+/** One that fails is only a risk while another names the master. */
+async function checkSentinel(sentinel: Sentinel, level: 'warning' | 'error'): Promise<Finding> {
+  const subject = `the sentinel ${sentinel.name}`;
+  let master: string;
+  try {
+    master = formatEndpoint((await sentinel.opinion()).master);
+  } catch (error) {
+    const fix =
+      'check the address and password in "sentinel", and that the host in "redis" is the name of the master';
+    return { level, message: `${subject} cannot be used: ${messageOf(error)}`, fix };
+  }
+  try {
+    await sentinel.assertQuorum();
+    return { level: 'ok', message: `${subject} names ${master}, and has a quorum` };
+  } catch (error) {
+    const fix = 'start the missing sentinels, and let them reach each other';
+    return { level: 'warning', message: `${subject} could not fail over: ${messageOf(error)}`, fix };
+  }
+}
+
+async function checkServer(host: string, address: RedisAddress, tolerance: Tolerance): Promise<Finding[]> {
   // By default, ioredis keeps the process alive for 2 s after it closes a connection that never opened.
-  const client = openRedis(url, {
+  const client = openRedis(address, {
     retryStrategy: () => null,
     commandTimeout: 3 * SECOND,
     disconnectTimeout: 0,
@@ -26,6 +79,7 @@ export async function checkRedisAt(url: string, tolerance: Tolerance): Promise<F
     return [
       { level: 'ok', message: `${host} answers, and runs scripts` },
       ...(await inspectRedis(client, tolerance)),
+      ...(await checkReplicas(client, tolerance)),
     ];
   } catch (error) {
     const fix = 'check the host, port and password in "redis", and that the account may run scripts';
@@ -35,7 +89,26 @@ export async function checkRedisAt(url: string, tolerance: Tolerance): Promise<F
   }
 }
 
-export async function checkPrivateRedis(dataDir: string): Promise<Finding[]> {
+async function checkReplicas(client: Redis, { waitForReplicas = 0 }: Tolerance): Promise<Finding[]> {
+  if (waitForReplicas === 0) return [];
+  const shortfall = await shortfallOf(client, waitForReplicas).catch(messageOf);
+  if (shortfall === undefined)
+    return [
+      {
+        level: 'ok',
+        message: `each event waits for ${count(waitForReplicas, 'replica')}, and enough answer`,
+      },
+    ];
+  const fix = 'bring the replicas back, or lower waitForReplicas';
+  return [{ level: 'error', message: `every event would get 503: ${shortfall}`, fix }];
+}
+
+export async function checkPrivateRedis(dataDir: string, directions: Directions): Promise<Finding[]> {
+  try {
+    assertFitsPrivateRedis(directions);
+  } catch (error) {
+    return [misdirected(error)];
+  }
   return [await checkProgram(), checkFolder(dataDir)];
 }
 

@@ -41,9 +41,14 @@ export type ScriptName = (typeof SCRIPTS)[number];
 
 type ScriptCommands = Record<`sexton_${ScriptName}`, (prefix: string, input: string) => Promise<unknown>>;
 
-/** Opens a client that reconnects for ever. `address` is a URL, or the path of a unix socket. */
-export function openRedis(address: string, options: RedisOptions = {}): Redis {
-  const client = new Redis(address, {
+/** A URL or the path of a unix socket; or a URL with what else it takes to get there. */
+export type RedisAddress = string | { url: string; options: RedisOptions };
+
+/** Opens a client that reconnects for ever. */
+export function openRedis(address: RedisAddress, options: RedisOptions = {}): Redis {
+  const target = typeof address === 'string' ? { url: address, options: {} } : address;
+  const client = new Redis(target.url, {
+    ...target.options,
     retryStrategy: (attempt) => Math.min(attempt * 50, 500),
     connectTimeout: 3 * SECOND,
     // Follows a failover that has made this server a replica.
@@ -66,12 +71,14 @@ export const FAIL_FAST: RedisOptions = {
 
 /** The store's link to Redis. Nothing passes until `admit` has accepted the server, after each reconnection too. */
 export class Connection {
+  /** Changes with each reconnection, after which the server may be another. */
+  generation = 0;
   private readonly client: Redis;
   private admission: Promise<void> | undefined;
   private lastError: string | undefined;
 
   constructor(
-    readonly address: string,
+    readonly address: RedisAddress,
     private readonly admit: (client: Redis) => Promise<void>,
     log: Logger,
   ) {
@@ -85,6 +92,7 @@ export class Connection {
       if (this.lastError === undefined) log.error({ error: messageOf(error) }, 'Redis is away');
       this.lastError = messageOf(error);
     });
+    this.client.on('close', () => this.generation++);
     this.client.on('ready', () => {
       if (this.lastError !== undefined) log.info('Redis is back');
       this.lastError = undefined;

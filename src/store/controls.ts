@@ -1,8 +1,9 @@
-import type { ChainableCommander } from 'ioredis';
+import type { ChainableCommander, Redis } from 'ioredis';
 import type { Action } from '../model/events.js';
 import { OPEN_STATUSES, type OpenStatus } from '../model/results.js';
 import type { Connection } from './connection.js';
 import { keys } from './keys.js';
+import type { Replicas } from './replicas.js';
 
 const HISTORY_LENGTH = 1000;
 
@@ -23,12 +24,15 @@ export interface Overview {
 
 /** What holds for all hosts at once: the pause, the brake, and the counts. */
 export class Controls {
-  constructor(private readonly connection: Connection) {}
+  constructor(
+    private readonly connection: Connection,
+    private readonly replicas: Replicas,
+  ) {}
 
   /** Puts the action into the history, together with its effect on the pause or the brake. */
   async perform(operation: Operation): Promise<void> {
     const entry = JSON.stringify(operation);
-    await this.connection.use((redis) => {
+    const write = (redis: Redis): Promise<unknown> => {
       const transaction = redis
         .multi()
         .lpush(keys.history, entry)
@@ -39,7 +43,8 @@ export class Controls {
         transaction.hdel(keys.control, 'tripped').hset(keys.control, 'brakeReset', operation.time);
       }
       return execute(transaction);
-    });
+    };
+    await this.replicas.confirm(() => this.connection.use(write));
   }
 
   /** Newest first. */

@@ -6,9 +6,10 @@ import type { Claim } from '../model/events.js';
 import { type HostRecord, waitingRoomOf } from '../model/host.js';
 import type { OpenStatus } from '../model/results.js';
 import { type Clock, DAY } from '../model/time.js';
-import { type Connection, StoreUnavailableError } from './connection.js';
+import { type Connection, type ScriptName, StoreUnavailableError } from './connection.js';
 import { commonInput, decodeHost, decodeWakes, toEntries, type Wake } from './encoding.js';
 import { keys } from './keys.js';
+import type { Replicas } from './replicas.js';
 
 /** How long a sender's event id is recognised as a duplicate. */
 const SENDER_IDS_FOR = 7 * DAY;
@@ -63,6 +64,7 @@ type AppendReply = 'full' | [filings: [id: string, hosts: string[], duplicate: n
 export class Hosts {
   constructor(
     private readonly connection: Connection,
+    private readonly replicas: Replicas,
     private readonly now: Clock,
     private readonly rules: IntakeRules,
   ) {}
@@ -175,7 +177,7 @@ export class Hosts {
   }
 
   private async appendAll(requests: (NewClaim | Naming)[][]): Promise<(Appended | Error)[]> {
-    const replies = await this.connection.run<AppendReply[]>('append', {
+    const replies = await this.runConfirmed<AppendReply[]>('append', {
       ...commonInput(this.now()),
       backlog: this.rules.backlogLimit,
       leaders: this.rules.leaders,
@@ -194,7 +196,7 @@ export class Hosts {
   }
 
   private async decideAll(rulings: (Ruling & { host: HostRecord })[]): Promise<(Wake[] | undefined)[]> {
-    const replies = await this.connection.run<(string[] | null)[]>('decide', {
+    const replies = await this.runConfirmed<(string[] | null)[]>('decide', {
       ...commonInput(this.now()),
       rulings: rulings.map(({ host, decision, updates }) => ({
         host: host.name,
@@ -210,6 +212,10 @@ export class Hosts {
       })),
     });
     return replies.map((wakes) => (wakes ? decodeWakes(wakes) : undefined));
+  }
+
+  private runConfirmed<Output>(script: ScriptName, input: object): Promise<Output> {
+    return this.replicas.confirm(() => this.connection.run<Output>(script, input));
   }
 
   private async readAll(reads: { host: string }[]): Promise<HostRecord[]> {

@@ -6,6 +6,7 @@ import { FORMAT_VERSION, keys } from './keys.js';
 
 export interface Tolerance {
   allowEviction: boolean;
+  waitForReplicas?: number;
 }
 
 /** Can this Redis lose events, and can this release read what it holds? Changes nothing. */
@@ -18,6 +19,7 @@ export async function inspectRedis(client: Redis, tolerance: Tolerance): Promise
     judgeVersion(info.get('redis_version')),
     judgeEviction(info.get('maxmemory_policy'), tolerance),
     judgePersistence(info.get('aof_enabled'), appendfsync),
+    judgeReplication(info.get('connected_slaves'), tolerance),
     judgeFormat(format),
   ].filter((finding) => finding !== undefined);
 }
@@ -76,6 +78,15 @@ function judgePersistence(aofEnabled: string | undefined, appendfsync: string | 
     return { level: 'warning', message, fix };
   }
   return { level: 'ok', message: 'it syncs every write to disk' };
+}
+
+function judgeReplication(replicas = '0', { waitForReplicas }: Tolerance): Finding | undefined {
+  if (replicas === '0' || waitForReplicas !== undefined) return undefined;
+  return {
+    level: 'warning',
+    message: 'Redis has replicas that sexton does not wait for, so a failover can lose acknowledged events',
+    fix: 'set "waitForReplicas: 1", or accept the risk with 0',
+  };
 }
 
 function judgeFormat(format: string | null): Finding | undefined {

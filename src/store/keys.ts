@@ -16,6 +16,7 @@ export const keys = {
   signs: `${PREFIX}signs`,
   latest: `${PREFIX}latest`,
   settledChannel: `${PREFIX}settled`,
+  barrierChannel: `${PREFIX}barrier`,
   host: (name: string): string => `${PREFIX}host:${name}`,
   event: (id: string): string => `${PREFIX}event:${id}`,
   status: (status: string): string => `${PREFIX}status:${status}`,

@@ -1,6 +1,7 @@
 import type { Shelf, ShelfNews } from '../contracts/shelf.js';
 import type { Connection } from './connection.js';
 import { keys } from './keys.js';
+import type { Replicas } from './replicas.js';
 
 /** A reader that is further behind than this reads the whole shelf again. */
 const CHANGES_REMEMBERED = 1000;
@@ -8,10 +9,13 @@ const CHANGES_REMEMBERED = 1000;
 /** The version of a shelf that has never changed. */
 const UNTOUCHED = '0-0';
 
+type Edit<Value> = (old: Value | undefined) => Value | undefined;
+
 /** A hash of entries, and a short stream of the keys that changed. A version is an id in that stream. */
 export class RedisShelf<Value> implements Shelf<Value> {
   constructor(
     private readonly connection: Connection,
+    private readonly replicas: Replicas,
     private readonly name: string,
   ) {}
 
@@ -19,16 +23,8 @@ export class RedisShelf<Value> implements Shelf<Value> {
     return this.decode(await this.read(key));
   }
 
-  async change(key: string, edit: (old: Value | undefined) => Value | undefined): Promise<Value | undefined> {
-    for (;;) {
-      const old = await this.read(key);
-      const value = edit(this.decode(old));
-      const json = value === undefined ? undefined : JSON.stringify(value);
-      if (json === old) return value;
-
-      const input = { shelf: this.name, key, old, new: json, remembered: CHANGES_REMEMBERED };
-      if ((await this.connection.run<number>('shelve', input)) === 1) return value;
-    }
+  change(key: string, edit: Edit<Value>): Promise<Value | undefined> {
+    return this.replicas.confirm(() => this.replace(key, edit));
   }
 
   async since(version: string | undefined): Promise<ShelfNews<Value>> {
@@ -45,6 +41,18 @@ export class RedisShelf<Value> implements Shelf<Value> {
       isWhole: false,
       entries: new Map(changed.map((key, index) => [key, this.decode(values[index] ?? undefined)])),
     };
+  }
+
+  private async replace(key: string, edit: Edit<Value>): Promise<Value | undefined> {
+    for (;;) {
+      const old = await this.read(key);
+      const value = edit(this.decode(old));
+      const json = value === undefined ? undefined : JSON.stringify(value);
+      if (json === old) return value;
+
+      const input = { shelf: this.name, key, old, new: json, remembered: CHANGES_REMEMBERED };
+      if ((await this.connection.run<number>('shelve', input)) === 1) return value;
+    }
   }
 
   /** The version is read first, so that what changes during the scan is news next time. */

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import type { Shelf } from '../contracts/shelf.js';
 import type { Clock } from '../model/time.js';
 import { Archive } from './archive.js';
-import { Connection, UnfitStoreError } from './connection.js';
+import { Connection, type RedisAddress, UnfitStoreError } from './connection.js';
 import { Controls } from './controls.js';
 import { Directory } from './directory.js';
 import { Flights } from './flights.js';
@@ -12,13 +12,13 @@ import { FORMAT_VERSION, keys } from './keys.js';
 import { Listings } from './listings.js';
 import { Locks } from './locks.js';
 import { Notices } from './notices.js';
+import { Replicas } from './replicas.js';
 import { RedisShelf } from './shelf.js';
 import { Sweeps } from './sweeps.js';
 import { Vitals } from './vitals.js';
 
 export interface StoreOptions extends Tolerance, IntakeRules {
-  /** A URL, or the path of a unix socket. */
-  address: string;
+  address: RedisAddress;
 }
 
 /** Everything that sexton keeps. Each method throws `StoreUnavailableError` while Redis cannot be used. */
@@ -33,16 +33,18 @@ export class Store {
   readonly listings: Listings;
   readonly vitals: Vitals;
   readonly notices: Notices;
+  private readonly replicas: Replicas;
 
   private constructor(
     private readonly connection: Connection,
-    rules: IntakeRules,
+    options: StoreOptions,
     now: Clock,
   ) {
-    this.hosts = new Hosts(connection, now, rules);
+    this.replicas = new Replicas(connection, options.waitForReplicas ?? 0);
+    this.hosts = new Hosts(connection, this.replicas, now, options);
     this.directory = new Directory(connection, now);
-    this.flights = new Flights(connection, now);
-    this.controls = new Controls(connection);
+    this.flights = new Flights(connection, this.replicas, now);
+    this.controls = new Controls(connection, this.replicas);
     this.locks = new Locks(connection, now);
     this.listings = new Listings(connection);
     this.sweeps = new Sweeps(connection);
@@ -64,17 +66,19 @@ export class Store {
     return store;
   }
 
-  get address(): string {
+  get address(): RedisAddress {
     return this.connection.address;
   }
 
   shelf<Value>(name: string): Shelf<Value> {
-    return new RedisShelf(this.connection, name);
+    return new RedisShelf(this.connection, this.replicas, name);
   }
 
   /** A write, since a replica, or a Redis that is out of memory or disk, still answers PING. */
   async assertWritable(): Promise<void> {
-    await this.connection.use((redis) => redis.hsetnx(keys.control, 'format', FORMAT_VERSION));
+    await this.replicas.confirm(() =>
+      this.connection.use((redis) => redis.hsetnx(keys.control, 'format', FORMAT_VERSION)),
+    );
   }
 
   close(): void {
