@@ -124,13 +124,20 @@ async function gapWithoutSexton(node: Registration, lab: ConsulLab): Promise<num
   const pin = () => register([{ ...node, Meta: { ...node.Meta, ...BUSY } }], lab);
   const { Results } = await pin();
   async function mend(): Promise<void> {
-    const url = `${lab.url}/v1/catalog/nodes?index=${Results[0].Node.ModifyIndex}`;
-    const { body } = await request(url, { headers: { 'x-consul-token': lab.settings.token } });
-    await finished(body.resume());
-    await pin();
+    const index = await discardListAfter(Results[0].Node.ModifyIndex, lab);
+    // A watcher asks again at once, and so is sent the list for its own repair too.
+    await Promise.all([discardListAfter(index, lab), pin()]);
   }
   const [gap] = await Promise.all([pause(BETWEEN_WIPES).then(() => gapAfterWiping(node, lab)), mend()]);
   return gap;
+}
+
+/** Gives the index to wait on next. */
+async function discardListAfter(index: number, { url, settings }: ConsulLab): Promise<number> {
+  const headers = { 'x-consul-token': settings.token };
+  const reply = await request(`${url}/v1/catalog/nodes?index=${index}`, { headers });
+  await finished(reply.body.resume());
+  return Number(reply.headers['x-consul-index']);
 }
 
 /** From sending the wipe until a blocking query on that node shows the meta again. */
