@@ -1,6 +1,6 @@
 import type { HostView, Identity, Machine } from '../src/contracts/handler.js';
 import { shareAny } from '../src/model/addresses.js';
-import { allAddressesOf } from '../src/model/ledger/machine.js';
+import { allAddressesOf, mayHaveHad } from '../src/model/ledger/machine.js';
 import type { KeyEntry, Salt } from '../src/systems/salt/index.js';
 
 /** It was seen as someone else's, or the machine is known to have had another. */
@@ -65,5 +65,5 @@ export async function mineTie(id: string, { duty, holders }: HostView, salt: Sal
 }
 
 function mayBeHolders(addresses: string[], holders: Machine[]): boolean {
-  return holders.some((holder) => holder.addresses.length === 0 || shareAny(holder.addresses, addresses));
+  return holders.some((holder) => mayHaveHad(holder, addresses));
 }

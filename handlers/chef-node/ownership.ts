@@ -1,7 +1,7 @@
 import type { HostView, Identity, Machine } from '../../src/contracts/handler.js';
 import { shareAny } from '../../src/model/addresses.js';
 import { areComparableIds } from '../../src/model/ids.js';
-import { allAddressesOf, areForeign } from '../../src/model/ledger/machine.js';
+import { allAddressesOf, areForeign, mayHaveHad } from '../../src/model/ledger/machine.js';
 import type { NodeFacts } from '../../src/systems/chef/objects.js';
 
 /** `theirs` is the duty's machines'. */
@@ -25,7 +25,7 @@ export function ownerOf(node: NodeFacts, identity: Identity, host: HostView): Ow
  * unless the node can have been there before that holder.
  */
 function pointsTo(holder: Machine, { addresses, lastRun = 0 }: NodeFacts, machines: Machine[]): boolean {
-  if (!shareAny(holder.addresses, addresses)) return false;
+  if (!shareAny(allAddressesOf(holder), addresses)) return false;
   const ranAsHolder = holder.born !== null && lastRun > holder.born;
   return ranAsHolder || areForeign({ addresses: machines.flatMap(allAddressesOf) }, { addresses });
 }
@@ -53,6 +53,6 @@ function ownerByHistory(node: NodeFacts, machines: Machine[], host: HostView): O
   const isAtTheirs = shareAny(node.addresses, machines.flatMap(allAddressesOf));
   if (holders.some(({ addresses }) => shareAny(addresses, node.addresses)))
     return isAtTheirs ? undefined : 'another';
-  const mayBeAtHolders = holders.some(({ addresses }) => addresses.length === 0);
+  const mayBeAtHolders = holders.some((holder) => mayHaveHad(holder, node.addresses));
   return isAtTheirs && holders.length > 0 && !mayBeAtHolders ? 'theirs' : undefined;
 }

@@ -1,6 +1,6 @@
 import type { HostView, Identity } from '../../src/contracts/handler.js';
 import { shareAny } from '../../src/model/addresses.js';
-import { allAddressesOf } from '../../src/model/ledger/machine.js';
+import { allAddressesOf, mayHaveHad } from '../../src/model/ledger/machine.js';
 import { addressesIn, idOf, isExternal, type Presence } from '../../src/systems/consul/presence.js';
 
 /** `theirs` is the duty's machines'. */
@@ -20,6 +20,6 @@ export function ownerOf(presence: Presence, { marks, otherMarks }: Identity, hos
   if (id !== undefined && marks.length > 0) return marks.includes(id) ? 'theirs' : 'another';
 
   // With no holder, an address proves nothing: a successor that nobody announced may have taken it too.
-  const mayBeAtHolders = isAtHolders || holders.some((holder) => holder.addresses.length === 0);
+  const mayBeAtHolders = holders.some((holder) => mayHaveHad(holder, addresses));
   return isAtTheirs && holders.length > 0 && !mayBeAtHolders ? 'theirs' : 'unknown';
 }

@@ -48,7 +48,7 @@ export function planRemoval(
     left.push({ key: entry.key, summary: `${titleOf(entry)}: ${why}` });
 
   for (const entry of entries) {
-    const verdict = judge(entry, dead.map(everMarked), holders);
+    const verdict = judge(entry, dead.map(everMarked), holders.map(everMarked));
     if ('stays' in verdict) leave(entry, verdict.stays);
     else changes.push(removalOf(entry, host, verdict.tied));
   }

@@ -86,6 +86,14 @@ describe('with a successor', () => {
     ['a last run long before the birth', { node: { lastRun: DEATH - 2 * HOUR } }, BOTH],
     ["the dead machine's address", { node: { lastRun: recently, addresses: A.addresses } }, BOTH],
     ["the successor's address", { node: { lastRun: recently, addresses: B.addresses } }, 'nothing'],
+    [
+      "the dead machine's address, which the successor had before a restart",
+      {
+        node: { lastRun: DEATH + MINUTE, addresses: A.addresses },
+        holders: [{ ...B, formerAddresses: A.addresses }],
+      },
+      'nothing',
+    ],
     ['a run after the birth', { node: { lastRun: DEATH + MINUTE } }, 'nothing'],
     ['no run yet', {}, 'nothing'],
     ['only a run shortly before the birth', { node: { lastRun: recently } }, 'held'],

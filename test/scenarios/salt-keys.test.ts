@@ -4,7 +4,7 @@ import { DAY, HOUR } from '../../src/model/time.js';
 import { scratchFolder, writeConfig } from '../support/config.js';
 import { serve } from '../support/processes.js';
 import { resultFor, startSaltSystems, WAYS } from '../support/salt/world.js';
-import { A, B, created, destroyed, fleetOf, recordsOf, WEB1 } from '../support/world.js';
+import { A, at, B, created, destroyed, fleetOf, recordsOf, WEB1 } from '../support/world.js';
 
 const newKey = () => generateKeyPairSync('ed25519').publicKey.export({ type: 'spki', format: 'pem' });
 const states = (keys: object) => Object.keys(keys).sort();
@@ -249,6 +249,18 @@ it("with stock calls knows the old machine's mine data under its successor's key
   await sexton.settle(created(B));
 
   expect([states(salt.keysOf(WEB1)), salt.cacheOf(WEB1)]).toEqual([['accepted'], ['data']]);
+});
+
+it("with stock calls spares a successor's mine data that gives the address it inherited and has since left", async () => {
+  const { salt, start } = await startSaltSystems(false);
+  const sexton = await start({ bus: false });
+  salt.addMinion(WEB1, { alive: true, addresses: A.addresses });
+  await sexton.settle(created({ ...B, addresses: A.addresses }, at(2)));
+  await sexton.settle(created(B, at(3)));
+
+  const death = await sexton.settle(destroyed(A, at(1)));
+
+  expect([death.status, salt.cacheOf(WEB1)]).toEqual(['done', ['data', 'mine']]);
 });
 
 it('finishes a clean-up that was killed between the key and the cache', async () => {

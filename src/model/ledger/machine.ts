@@ -36,6 +36,11 @@ export function allAddressesOf(machine: Machine): string[] {
   return [...machine.addresses, ...machine.formerAddresses];
 }
 
+/** An entry need not follow a restart, so it may be a machine's at any address that the machine has had. */
+export function mayHaveHad(machine: Machine, addresses: string[]): boolean {
+  return machine.addresses.length === 0 || shareAny(allAddressesOf(machine), addresses);
+}
+
 export function deathsOf(life: Life): Claim[] {
   return life.claims.filter((claim) => meaningOf(claim) === 'death');
 }

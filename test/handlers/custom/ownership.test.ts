@@ -36,6 +36,13 @@ describe('whose an entry is', () => {
       [machine('b', ip(1))],
       'stays',
     ],
+    [
+      'an address that the holder took over, and has since left',
+      { addresses: [ip(1)] },
+      DEAD,
+      [{ ...HEIR, formerAddresses: [ip(1)] }],
+      'stays',
+    ],
     ['an address that the holder may have taken over', { addresses: [ip(1)] }, DEAD, [machine('b')], 'stays'],
     ["an unannounced successor's address", { addresses: [ip(9)] }, DEAD, [], 'stays'],
     [
