@@ -1,0 +1,46 @@
+import { apiAt } from '../support/api.js';
+import { type Scene, until } from './havoc.js';
+
+/** Waits until every event is acknowledged and none is pending, and gives the counts of those that are still open. */
+async function untilQuiet({ deployment, senders, signal }: Scene) {
+  const { request } = apiAt(() => deployment.url);
+  let status: Record<string, number> = {};
+  await until(signal, async () => {
+    if (senders.outstanding > 0) return false;
+    // A connection that was dropped may not be back yet.
+    status = (await request('GET', '/api/v1/status')).body;
+    return status.pending === 0;
+  });
+  return status;
+}
+
+/**
+ * Lets the work end. Held work excuses nothing: an operator releases it all, unread, and what that removes
+ * is judged like any other removal.
+ */
+export async function settle(scene: Scene): Promise<void> {
+  const { deployment, chronicle } = scene;
+  const { admin } = apiAt(() => deployment.url);
+  for (;;) {
+    const { held, failed, unresolved } = await untilQuiet(scene);
+    if (held + failed + unresolved === 0) return;
+    const open = JSON.stringify(await admin('GET', '/held'));
+    chronicle.note('operator', open);
+    if (failed + unresolved > 0) throw new Error(`work has failed or is unresolved: ${open}`);
+    chronicle.count('events: held and released', held);
+    await admin('POST', '/release');
+  }
+}
+
+/** Compares each system with the fleet. An event that later ones made moot leaves no trace there, so each is also asked for. */
+export async function audit({ systems, deployment, senders, chronicle }: Scene): Promise<void> {
+  await Promise.all(Object.values(systems).map((system) => system.audit()));
+
+  const { request } = apiAt(() => deployment.url);
+  for (const [id, host] of senders.acknowledged) {
+    const { body } = await request('GET', `/api/v1/events/${id}`);
+    if (body.status === 'done' || body.status === 'skipped') continue;
+    chronicle.violate('an acknowledged event was lost', host, `${id} gets ${JSON.stringify(body)}`);
+  }
+  senders.acknowledged.clear();
+}

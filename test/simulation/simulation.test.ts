@@ -1,0 +1,46 @@
+import { describe, expect, it } from 'vitest';
+import type { Sabotage } from './build.js';
+import { scheduleOf } from './schedule.js';
+import { expectSound, simulate, timeLimitOf } from './simulate.js';
+import { storyOf } from './story.js';
+
+const timeout = timeLimitOf(1) + 60_000;
+
+it('draws the same story and faults from the same seed, and others from another', () => {
+  function draw(seed: number) {
+    const story = storyOf(seed);
+    return { steps: Array.from({ length: 200 }, () => story.next().value), faults: scheduleOf(seed, 3) };
+  }
+  expect(draw(1)).toEqual(draw(1));
+  expect(draw(2).steps).not.toEqual(draw(1).steps);
+  expect(draw(2).faults).not.toEqual(draw(1).faults);
+});
+
+it('loses no event, leaves no ghost and touches no living machine, through every fault', {
+  timeout,
+}, async () => {
+  const run = { seed: 1, rounds: 1 };
+  expectSound(run, await simulate(run));
+});
+
+describe('on a build that is broken on purpose', { timeout }, () => {
+  it('sees a living machine touched, if a death falls on whoever holds the name when it arrives', async () => {
+    const sabotage: Sabotage[] = [
+      { file: 'src/model/ledger/order.js', find: 'a.time - b.time', replace: 'a.arrived - b.arrived' },
+      { file: 'src/model/ledger/deaths.js', find: 'roll.withIdOf(death)', replace: 'roll.holders.at(-1)' },
+    ];
+    const { violations } = await simulate({ seed: 2, rounds: 0, steps: 1000, sabotage });
+    expect(violations[0]?.check).toBe('a living machine was touched');
+  });
+
+  it("sees a ghost in each system, if a system's OK is believed", async () => {
+    const applied = 'applied.add(key);';
+    const sabotage: Sabotage[] = [
+      { file: 'src/engine/attempt.js', find: applied, replace: `${applied} return this.closed('done');` },
+    ];
+    const { violations } = await simulate({ seed: 3, rounds: 0, steps: 12, sabotage });
+    expect(new Set(violations.map(({ check }) => check))).toEqual(new Set(['a ghost remains']));
+    const ghosts = violations.map(({ what }) => what).join('\n');
+    for (const sign of [/ (A|PTR) /, / in salt/, / in chef/]) expect(ghosts).toMatch(sign);
+  });
+});
