@@ -101,6 +101,8 @@ describe('a failover', () => {
     expect(await check({ ...lab.settings, waitForReplicas: 2 })).toContain(
       'error: every event would get 503: waitForReplicas is 2, and 1 confirmed',
     );
+    const direct = lab.settings.redis.replace('Sexton', `127.0.0.1:${old.port}`);
+    expect(await check({ redis: direct, redisTls: tls })).toMatch(/^ok: .* answers/);
     book.write('flying', 'entry');
     const applying = gate();
     book.beforeApply = () => applying.pass();
