@@ -23,7 +23,7 @@ const BIRTH_KEYS = ['creationTimestamp', 'timeCreated'];
 const GCLOUD_ADDRESSES = ['networkInterfaces.networkIP', 'networkInterfaces.ipv6Address'];
 
 /** What exports put in an empty cell. */
-const BLANK = /^\s*(|[-–—]+|n\/a)\s*$/i;
+const BLANK = /^(|[-–—]+|n\/a)$/i;
 
 /** The ids of EC2, Google Cloud, Nova and Azure. */
 const CLOUD_ID =
@@ -56,7 +56,8 @@ export function fieldsOf(entry: Record<string, unknown>, fields: Fields = {}): V
   const filled = Object.entries(entry).filter(([, value]) => isFilled(value));
   const usual = new Map(filled.map(([key, value]) => [plainKey(key), value]));
   // Taken for an instance id, a row number or an asset tag would make a living machine pass for another.
-  if (!isCloudId(String(usual.get('id')).trim())) usual.delete('id');
+  const id = usual.get('id');
+  if (typeof id === 'object' || !isCloudId(String(id).trim())) usual.delete('id');
 
   const under = (keys: string[]) => keys.filter((key) => usual.has(key)).map((key) => usual.get(key));
   const at = (paths: string[]) => paths.flatMap((path) => valuesAt(entry, path.split('.')));
@@ -79,5 +80,5 @@ function valuesAt(tree: unknown, keys: string[]): unknown[] {
 }
 
 export function isFilled(value: unknown): boolean {
-  return typeof value === 'string' ? !BLANK.test(value) : value !== null && value !== undefined;
+  return typeof value === 'string' ? !BLANK.test(value.trim()) : value !== null && value !== undefined;
 }

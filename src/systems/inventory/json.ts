@@ -1,12 +1,16 @@
 import type { LivingMachine } from '../../contracts/inventory.js';
 import { InputError, quote } from '../../model/errors.js';
-import { isMapping, tryJson } from '../../model/json.js';
+import { isMapping, splitJson, tryJson } from '../../model/json.js';
 import { inField } from '../../model/text.js';
 import { type Reading, readEntry, readWord } from './entry.js';
 import { isCloudId } from './fields.js';
 
+const DEEPEST = 64;
+
 /** A list of machines, or a map of them by name. */
 export function readJson(text: string, reading: Reading): LivingMachine[] {
+  // It refuses what is nested too deep to be walked.
+  splitJson(text, DEEPEST);
   const tree = tryJson(text.trim());
   if (tree === undefined) throw new InputError('it is not JSON, or was cut short');
   if (Array.isArray(tree)) return readList(tree, text, reading);

@@ -51,6 +51,7 @@ export function readName(message: Buffer, start: number): { name: string; end: n
   const labels: string[] = [];
   let offset = start;
   let earliest = start;
+  let size = 0;
   let end: number | undefined;
 
   for (let length = message.readUInt8(offset); length > 0; length = message.readUInt8(offset)) {
@@ -60,7 +61,8 @@ export function readName(message: Buffer, start: number): { name: string; end: n
       if (offset >= earliest) throw new RangeError('a compressed name does not point backwards');
       earliest = offset;
     } else {
-      if (length > 63 || labels.length > 127) throw new RangeError('a name is too long');
+      size += 1 + length;
+      if (length > 63 || size > 1 + LONGEST_NAME) throw new RangeError('a name is too long');
       labels.push(readLabel(message, offset + 1, length));
       offset += 1 + length;
     }

@@ -43,8 +43,12 @@ export function readValue(message: Buffer, { name, type, dataStart, end }: Resou
   if (type === 'AAAA' && data.length === 16) return new ipaddr.IPv6([...data]).toRFC5952String();
   if (type === 'SSHFP' && data.length >= 2) return `${data[0]} ${data[1]} ${data.toString('hex', 2)}`.trim();
   if (type === 'PTR' || type === 'CNAME' || type === 'NS' || type === 'DNAME') {
-    const target = readName(message, dataStart);
-    if (target.end === end) return target.name;
+    try {
+      const target = readName(message, dataStart);
+      if (target.end === end) return target.name;
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+    }
   }
   throw new Error(`the ${type} record of ${name} is malformed`);
 }

@@ -1,0 +1,107 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import type { LivingMachine } from '../../src/contracts/inventory.js';
+import { parseAddress } from '../../src/model/addresses.js';
+import { InputError } from '../../src/model/errors.js';
+import { parseHostName } from '../../src/model/names.js';
+import { decodeText } from '../../src/model/text.js';
+import { nodesIn } from '../../src/systems/consul/catalog.js';
+import { differenceOf, NodeListReader } from '../../src/systems/consul/node-list.js';
+import { readJson } from '../../src/systems/inventory/json.js';
+import { readTable } from '../../src/systems/inventory/table.js';
+import { damaged, damages, fuzz, mutationsOf, noise, unlessRefused } from './fuzzing.js';
+
+const domain = 'example.test';
+const ID = 'i-0123456789abcdef0';
+
+const JSON_INVENTORIES = [
+  [{ name: 'web1', instanceId: ID, addresses: ['192.0.2.1', '2001:db8::1'] }, 'web2', { id: ID }],
+  { web1: ['192.0.2.1'], web2: ID, web3: { ip: '192.0.2.3/24' } },
+  [
+    {
+      name: 'web1',
+      id: '1234567890123',
+      creationTimestamp: '2026-03-02T10:15:30Z',
+      networkInterfaces: [{ networkIP: '192.0.2.1' }],
+    },
+  ],
+];
+
+const TABLES = [
+  `Fleet\nName,Instance ID,IP,IP\nweb1,${ID},192.0.2.1,2001:db8::1\n"web2","","192.0.2.2; 192.0.2.3",n/a\n`,
+  'hostname;note\r\nweb1;"two\r\nlines"\r\nweb2;""""\r\n',
+  'server\taddress\nweb1\t192.0.2.1\n\t\nweb2\t-\n',
+  `# the fleet\nweb1\n"web2",,\n${ID} # no name\n`,
+].flatMap((text) => [Buffer.from(text), Buffer.from(`\ufeff${text}`, 'utf16le')]);
+
+async function expectMachinesOrRefusal(read: () => LivingMachine[]) {
+  const machines = await unlessRefused((error) => error instanceof InputError, read);
+  for (const { name, instanceId, addresses, born = 0 } of machines ?? []) {
+    expect(name ?? instanceId).toMatch(/\S/);
+    if (name !== undefined) expect(parseHostName(name, domain)).toBe(name);
+    expect(addresses.map(parseAddress)).toEqual(addresses);
+    expect(Number.isFinite(born)).toBe(true);
+  }
+}
+
+fuzz('an inventory in JSON gives valid machines, or is refused', () => {
+  const paths = fc.constantFrom(undefined, { name: 'name', addresses: ['networkInterfaces.networkIP'] });
+  return fc.asyncProperty(mutationsOf(JSON_INVENTORIES), paths, (bytes, fields) =>
+    expectMachinesOrRefusal(() => readJson(decodeText(bytes), { domain, fields })),
+  );
+});
+
+it('refuses a name of a million spaces and a letter, without trying each way to divide them', () => {
+  const text = JSON.stringify([{ name: `${' '.repeat(1_000_000)}!` }]);
+  expect(() => readJson(text, { domain })).toThrow(InputError);
+});
+
+fuzz(
+  'a table gives valid machines, or is refused',
+  () => {
+    const tables = fc
+      .tuple(fc.constantFrom(...TABLES), damages)
+      .map(([table, steps]) => damaged(table, steps));
+    return fc.asyncProperty(fc.oneof({ weight: 9, arbitrary: tables }, noise), (bytes) =>
+      expectMachinesOrRefusal(() => readTable(decodeText(bytes), { domain })),
+    );
+  },
+  2,
+);
+
+fuzz("Consul's list of nodes is read as a plain parser reads it, whatever came before", () => {
+  const call = { method: 'GET', path: '/v1/catalog/nodes' } as const;
+  const nodes = ['a', 'b', 'c', 'd'].map((Node) => ({
+    ID: '',
+    Node,
+    Address: '192.0.2.1',
+    Meta: { ID: '},{"ID":' },
+    ModifyIndex: 1,
+  }));
+  const nested = [{ ...nodes[0], Peers: nodes.slice(1) }, nodes[1]];
+  const bodies = fc.oneof(
+    fc.shuffledSubarray(nodes).map((list) => JSON.stringify(list)),
+    mutationsOf([nodes, nested]).map(String),
+  );
+  const isOwn = ({ message }: Error) => message.includes('Consul');
+
+  return fc.asyncProperty(fc.array(bodies, { minLength: 1, maxLength: 4 }), async (list) => {
+    const reader = new NodeListReader();
+    let before = [];
+    for (const body of list) {
+      const reply = { status: 200, headers: {}, body };
+      const after = await unlessRefused(isOwn, () => reader.read(call, reply));
+      const plain = await unlessRefused(isOwn, () => nodesIn(call, reply));
+      // Not the whole of each, which may be nested deeper than `toEqual` can follow.
+      const outline = (read) =>
+        read?.map((node) => [node.ID, node.Node, node.Address, node.ModifyIndex, Object.keys(node)]);
+      expect(outline(after)).toEqual(outline(plain));
+      if (!after) continue;
+
+      const { old, fresh } = differenceOf(before, after);
+      const patched = new Set([...before.filter((node) => !old.includes(node)), ...fresh]);
+      expect([patched.size, after.every((node) => patched.has(node))]).toEqual([new Set(after).size, true]);
+      before = after;
+    }
+  });
+});
