@@ -5,8 +5,7 @@ import type { Config } from './load.js';
 /** Blanking anything shorter would garble ordinary words, and so give it away. */
 const SHORTEST_SECRET = 6;
 
-/** A write for each line would cost a busy worker a twentieth of its time. */
-const BUFFERED = { sync: false, minLength: 4096, periodicFlush: 50 };
+const FLUSH_AFTER = 50;
 
 /** JSON lines, or readable ones on a terminal. No code logs a secret, and this makes sure of it. */
 export function createLogger(
@@ -31,6 +30,34 @@ export function createLogger(
         streamWrite: (line) => asLogged.reduce((text, secret) => text.replaceAll(secret, '[secret]'), line),
       },
     },
-    output ?? (isPretty ? pretty({ ignore: 'pid', singleLine: true, sync: true }) : destination(BUFFERED)),
+    output ?? (isPretty ? pretty({ ignore: 'pid', singleLine: true, sync: true }) : buffered()),
   );
+}
+
+/** A write for each line would cost a busy worker a twentieth of its time, and a steady timer would wake an idle one. */
+function buffered(): DestinationStream {
+  const stream = destination({ sync: false, minLength: 16_000 });
+  let unwritten = 0;
+  let timer: NodeJS.Timeout | undefined;
+  stream.on('write', (bytes: number) => {
+    unwritten -= bytes;
+  });
+
+  /** A flush does nothing while a write is under way, so it is repeated until all is out. */
+  function flushSoon(): void {
+    timer ??= setTimeout(() => {
+      timer = undefined;
+      if (unwritten <= 0) return;
+      stream.flush();
+      flushSoon();
+    }, FLUSH_AFTER).unref();
+  }
+
+  return {
+    write(line) {
+      unwritten += Buffer.byteLength(line);
+      stream.write(line);
+      flushSoon();
+    },
+  };
 }

@@ -57,6 +57,7 @@ export type Standing = [status: Status, reason: string];
 
 /** Notes one more fault or wait. The work stays pending until its time is up. */
 export function setBack(progress: Progress, reason: string, now: number, { retry }: Policy): Standing {
+  progress.metFault = undefined;
   progress.stuckSince ??= now;
   progress.attempts = (progress.attempts ?? 0) + 1;
   const stuckFor = now - progress.stuckSince;
@@ -68,7 +69,8 @@ export function setBack(progress: Progress, reason: string, now: number, { retry
 /** Where an error leaves the work. The store's errors are not the work's, and are thrown on. */
 export function standingAfter(error: unknown, progress: Progress, now: number, policy: Policy): Standing {
   if (!(error instanceof Fault)) throw error;
-  return error.cause instanceof PermanentError
-    ? ['failed', error.message]
-    : setBack(progress, error.message, now, policy);
+  if (error.cause instanceof PermanentError) return ['failed', error.message];
+  const standing = setBack(progress, error.message, now, policy);
+  progress.metFault = true;
+  return standing;
 }

@@ -7,6 +7,7 @@ import type { Wake } from '../store/encoding.js';
 import type { Flights, Lease, Snapshot, Step, Verdict } from '../store/flights.js';
 import type { Assignment, Commit, Conclusion, Craft, Policy } from './craft.js';
 import type { Observer } from './monitoring/observer.js';
+import type { Pace } from './pace.js';
 
 export interface Airfield {
   craft: Craft;
@@ -16,6 +17,7 @@ export interface Airfield {
   now: Clock;
   log: Logger;
   observer: Observer;
+  pace: Pace;
 }
 
 /** The store refused a write, so what was planned no longer stands. */
@@ -71,6 +73,7 @@ export class Flight {
       // Its own event has outdated every plan but those that it makes from here on.
       if (outcome.evidence) this.snapshot.version++;
       this.report(outcome);
+      this.airfield.pace.note(outcome.result);
       for (const claim of moved) this.airfield.observer.noteResult(craft.name, claim, outcome.result.status);
     }
   }

@@ -10,10 +10,10 @@ import type { Store } from '../store/store.js';
 import type { Craft, Policy } from './craft.js';
 import { type Airfield, Flight } from './flight.js';
 import type { Observer } from './monitoring/observer.js';
+import { Pace } from './pace.js';
 import type { Consumer, Queues } from './queues.js';
 
 const TIMER_INTERVAL = SECOND / 4;
-const WAKES_A_ROUND = 1024;
 
 /** With more jobs than this waiting, overdue hosts are most likely among them. */
 const BUSY_QUEUE = 64;
@@ -54,6 +54,7 @@ export class Worker {
       now,
       flights: store.flights,
       observer: workplace.observer,
+      pace: new Pace(),
       wake: (wakes) => queues.wake(wakes),
       log: workplace.log.child({ handler: craft.name }),
     };
@@ -141,7 +142,7 @@ export class Worker {
     this.idleWithBacklogSince = isIdleWithBacklog ? (this.idleWithBacklogSince ?? now()) : undefined;
     if (waiting > BUSY_QUEUE || this.isStopping) return;
 
-    const hosts = await store.flights.overdue(handler, WAKES_A_ROUND);
+    const hosts = await store.flights.overdue(handler, this.airfield.pace.nextRound());
     await queues.wake(hosts.map((host) => ({ handler, host })));
   }
 

@@ -29,6 +29,8 @@ export interface JournalledChange extends Note {
 
 /** What the engine remembers between attempts at open work. */
 export interface Progress {
+  /** The latest setback was an error, and not a wait. */
+  metFault?: true;
   /** When the system first gave a plan. */
   firstRead?: number;
   /** The only destructive changes that may still be made, by key. */

@@ -110,8 +110,9 @@ export class PrivateRedis {
       appendfsync: 'always',
       save: '',
       'maxmemory-policy': 'noeviction',
-      // Keeps a host's few events in Redis's compact encoding.
+      // These keep a host's few events, and its journal, in Redis's compact encoding.
       'hash-max-ziplist-value': '1024',
+      'zset-max-ziplist-value': '2048',
     };
     const options = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]);
     // Detached, so that Ctrl-C reaches sexton alone and work in flight can still be recorded.
