@@ -38,19 +38,22 @@ export function createLogger(
 function buffered(): DestinationStream {
   const stream = destination({ sync: false, minLength: 16_000 });
   let unwritten = 0;
-  let timer: NodeJS.Timeout | undefined;
+  let isFlushDue = false;
   stream.on('write', (bytes: number) => {
     unwritten -= bytes;
   });
 
   /** A flush does nothing while a write is under way, so it is repeated until all is out. */
+  function flush(): void {
+    isFlushDue = false;
+    if (unwritten <= 0) return;
+    stream.flush();
+    flushSoon();
+  }
+
   function flushSoon(): void {
-    timer ??= setTimeout(() => {
-      timer = undefined;
-      if (unwritten <= 0) return;
-      stream.flush();
-      flushSoon();
-    }, FLUSH_AFTER).unref();
+    if (!isFlushDue) setTimeout(flush, FLUSH_AFTER).unref();
+    isFlushDue = true;
   }
 
   return {
