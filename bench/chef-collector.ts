@@ -7,10 +7,10 @@ import { freePort } from '../scripts/lab/ports.js';
 import { pause } from '../src/async/waiting.js';
 import type { HookAnswer } from '../src/http/hooks.js';
 import { SECOND } from '../src/model/time.js';
-import { memoryAddedBy, processesIn, untilIdle } from './chef-usage.js';
 import { startSexton, TOKEN } from './contenders.js';
 import type { Measurement } from './contest.js';
 import { startServer } from './programs.js';
+import { memoryAddedBy, processesIn, untilIdle } from './usage.js';
 
 const POSTS_A_SECOND = 50;
 const POSTS = 20 * POSTS_A_SECOND;

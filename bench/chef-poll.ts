@@ -3,10 +3,10 @@ import { type FakePush, startFakePush } from '../scripts/lab/chef/fake-push.js';
 import { type FakeChef, startFakeChef } from '../scripts/lab/chef/fake-server.js';
 import { Client } from '../src/cli/client.js';
 import type { HostReport } from '../src/engine/reports.js';
-import { cpuSecondsOf, processesIn } from './chef-usage.js';
 import { type Sexton, startSexton, TOKEN } from './contenders.js';
 import type { Figure, Measurement } from './contest.js';
 import { until } from './programs.js';
+import { cpuSecondsOf, processesIn } from './usage.js';
 
 const NODES = Array.from({ length: 20_000 }, (_, n) => `node${n}.example.test`);
 const STEADY_ROUNDS = 3;

@@ -12,9 +12,9 @@ import { chunksOf } from '../src/model/lists.js';
 import { SECOND } from '../src/model/time.js';
 import type { CatalogNode } from '../src/systems/consul/objects.js';
 import { MOST_OPERATIONS } from '../src/systems/consul/transactions.js';
-import { cpuSecondsOf, processesIn, untilIdle } from './chef-usage.js';
 import { type Sexton, startSexton, TOKEN } from './contenders.js';
 import type { Figure, Measurement } from './contest.js';
+import { cpuSecondsOf, processesIn, untilIdle } from './usage.js';
 
 const FEW = 200;
 const MANY = 5000;

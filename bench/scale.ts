@@ -1,10 +1,10 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
-import { peakMegabytesOf, processesIn } from './chef-usage.js';
 import { dnsParts, startSexton } from './contenders.js';
 import type { Measurement } from './contest.js';
 import { buryAll, fleetOf, secondsTakenBy, withFleetInDns } from './dns-fleet.js';
+import { peakMegabytesOf, processesIn } from './usage.js';
 
 const SMALL = Number(process.env.BENCH_MACHINES ?? 20_000);
 const LARGE = 10 * SMALL;

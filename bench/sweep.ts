@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { Client } from '../src/cli/client.js';
 import type { SweepPlan } from '../src/model/ghosts.js';
 import { SECOND } from '../src/model/time.js';
-import { cpuSecondsOf, peakMegabytesOf, processesIn, untilIdle } from './chef-usage.js';
 import { type Sexton, startSexton, TOKEN } from './contenders.js';
 import type { Measurement } from './contest.js';
 import { startHauntedFleet } from './sweep-fleet.js';
+import { cpuSecondsOf, peakMegabytesOf, processesIn, untilIdle } from './usage.js';
 
 const SMALL = 20_000;
 const LARGE = 200_000;
