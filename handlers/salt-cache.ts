@@ -7,7 +7,14 @@ import { formatDuration, parseDuration, SECOND } from '../src/model/time.js';
 import type { CacheEntry, KeyEntry, Salt } from '../src/systems/salt/index.js';
 import { withWholeIds } from '../src/systems/salt/stock/listing.js';
 import { mergePlans, restoresNothing } from './plans.js';
-import { grainsTie, instanceIdOf, isAnothersKey, mineTie, stillAnswers } from './salt-evidence.js';
+import {
+  grainsShowAnother,
+  grainsTie,
+  instanceIdOf,
+  isAnothersKey,
+  mineTie,
+  stillAnswers,
+} from './salt-evidence.js';
 
 interface Flush extends Change {
   entry: CacheEntry;
@@ -106,8 +113,10 @@ async function planMinion(
   }
 
   const isOwnKey = identity.marks.includes(accepted) && !isAnothers;
-  const tied = isOwnKey || (await grainsTie(cache.id, identity, host, salt));
-  if (!isShared) {
+  // Another machine's grains may be all that ties this key to it, for when its own turn comes.
+  const isStrangers = !isOwnKey && (await grainsShowAnother(cache.id, host, salt));
+  const tied = isOwnKey || (!isStrangers && (await grainsTie(cache.id, identity, host, salt)));
+  if (!isShared && !isStrangers) {
     const [answers, instanceId] = await Promise.all([
       duty.kind === 'retirement' && stillAnswers(key, identity, host, salt),
       instanceIdOf(cache.id, host, salt),

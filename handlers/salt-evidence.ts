@@ -1,5 +1,6 @@
 import type { HostView, Identity, Machine } from '../src/contracts/handler.js';
 import { shareAny } from '../src/model/addresses.js';
+import { areComparableIds } from '../src/model/ids.js';
 import { allAddressesOf, mayHaveHad } from '../src/model/ledger/machine.js';
 import type { KeyEntry, Salt } from '../src/systems/salt/index.js';
 
@@ -37,6 +38,13 @@ export async function grainsTie(
     ids.includes(instanceId) ||
     (shareAny(grains.addresses, addresses) && !mayBeHolders(grains.addresses, holders))
   );
+}
+
+/** Whether a minion's cached grains give another instance id than the duty's machines have, from the same platform. */
+export async function grainsShowAnother(id: string, { duty }: HostView, salt: Salt): Promise<boolean> {
+  const ids = duty.kind === 'retirement' ? duty.machines.flatMap(({ instanceIds }) => instanceIds) : [];
+  const given = ids.length > 0 ? (await salt.grains(id))?.instanceId : undefined;
+  return given !== undefined && !ids.includes(given) && ids.some((own) => areComparableIds(own, given));
 }
 
 /** An inventory may have the minion's machine under another name. Only a sweep pays for the call that tells. */

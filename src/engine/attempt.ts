@@ -1,7 +1,7 @@
 import type { Tenure } from '../async/fence.js';
 import type { Context, HostView } from '../contracts/handler.js';
 import { isEvidence } from '../model/events.js';
-import { type HostRecord, resultOf } from '../model/host.js';
+import { type HostRecord, resultOf, unsettledClaimsOf } from '../model/host.js';
 import { bareResult, type Note, type Progress, type Result, type Status, toNote } from '../model/results.js';
 import type { Task } from '../model/tasks.js';
 import { type Clock, formatDuration, MINUTE, SECOND } from '../model/time.js';
@@ -80,7 +80,12 @@ export class Attempt {
     if (this.task.doubt !== undefined) return undefined;
 
     for (const leader of this.setting.running.after) {
-      const owed = this.task.claims.filter((claim) => claim.handlers.includes(leader));
+      // A late event can add a machine to a claim that the leader has already answered without it.
+      const claims = [
+        ...this.task.claims,
+        ...this.task.lives.flatMap((life) => unsettledClaimsOf(this.host, life, leader)),
+      ];
+      const owed = claims.filter((claim) => claim.handlers.includes(leader));
       const statuses = owed.map((claim) => resultOf(this.host, claim, leader).status);
       const stopped = statuses.find((status) => status === 'held' || status === 'failed');
       if (stopped) return wait('held', `it comes after ${leader}, which is ${stopped}`);

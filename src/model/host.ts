@@ -72,3 +72,9 @@ export function settlementOf(host: HostRecord, life: Life, handler: string): Sta
     .map((receipt) => host.receipts.get(keyFor(receipt, handler)))
     .find((status) => status !== undefined);
 }
+
+/** The claims under which the handler may yet settle this machine's retirement. None if it lives, or is settled. */
+export function unsettledClaimsOf(host: HostRecord, life: Life, handler: string): Claim[] {
+  if (life.retired === null || settlementOf(host, life, handler)) return [];
+  return life.replacedBy ? [...life.claims, life.replacedBy] : life.claims;
+}
