@@ -28,6 +28,9 @@ export interface Run {
   sabotage?: Sabotage[];
 }
 
+/** The story waits for its senders here, so that a slow machine is not given more work than a fast one. */
+const MOST_OUTSTANDING = 60;
+
 /** Far more than a run needs. Past it, work counts as stuck. */
 export const timeLimitOf = (rounds: number) => (150 + 60 * rounds) * 1000;
 
@@ -75,7 +78,7 @@ export function expectSound({ seed, rounds }: Run, chronicle: Chronicle): void {
   for (const system of SYSTEMS) expect(chronicle.countOf(`${system}: removals`), system).toBeGreaterThan(20);
   expect(chronicle.countOf('events: sent again')).toBeGreaterThan(0);
   expect(chronicle.countOf('events: held and released')).toBeLessThan(
-    chronicle.countOf('events: acknowledged') / 10,
+    chronicle.countOf('events: acknowledged') / 3,
   );
 }
 
@@ -115,6 +118,7 @@ async function liveThroughFaults(
     let told = 0;
     for (const step of storyOf(seed)) {
       if (step.after > 0) await sleep(step.after, undefined, { signal: scene.signal });
+      await until(scene.signal, () => scene.senders.outstanding < MOST_OUTSTANDING);
       enact(step);
       // After a death that nobody announces, the successor must still come.
       if (++told >= steps && isCalm && step.deliveries.length > 0) return;

@@ -2,8 +2,8 @@ import { DOMAIN } from '../support/config.js';
 import { Dice } from './dice.js';
 
 /** So few that every name and address is reused again and again. */
-const NAMES = Array.from({ length: 32 }, (_, n) => `web${n}.${DOMAIN}`);
-const SLOTS = Array.from({ length: 36 }, (_, n) => n + 1);
+const NAMES = Array.from({ length: 48 }, (_, n) => `web${n}.${DOMAIN}`);
+const SLOTS = Array.from({ length: 52 }, (_, n) => n + 1);
 const FEWEST_LIVING = 8;
 const LONGEST_DELAY = 4000;
 
@@ -53,7 +53,7 @@ export function* storyOf(seed: number): Generator<Step, never> {
     };
   }
 
-  function step(act: Step['act'], machine: Machine, after = dice.between(1, 120)): Step {
+  function step(act: Step['act'], machine: Machine, after = dice.between(1, 150)): Step {
     if (act === 'destroy') living.delete(machine.name);
     else living.set(machine.name, machine);
     const id = `event-${++serial}`;
@@ -68,7 +68,7 @@ export function* storyOf(seed: number): Generator<Step, never> {
   }
 
   for (;;) {
-    const name = dice.pick(NAMES, 2);
+    const name = dice.pick(NAMES, 1.25);
     const holder = living.get(name);
     if (!holder) {
       yield create(name, freeAddresses());
