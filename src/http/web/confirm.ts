@@ -7,6 +7,8 @@ import { announce, refresh } from './signals.js';
 export interface Preview {
   details?: Content;
   verb?: string;
+  /** A key for each piece of work that is shown, where more may come while the dialog is open. */
+  covers?: Set<string>;
 }
 
 export interface Question {
@@ -19,6 +21,7 @@ export interface Question {
 }
 
 const LONGEST_REASON = 500;
+const OUTGROWN = 'Nothing was done: there is work that you had not been shown. Read it, and confirm again.';
 
 /** The dialog is outside the page's own tree, so no refresh changes what is being read. */
 export async function confirm(question: Question): Promise<void> {
@@ -27,14 +30,28 @@ export async function confirm(question: Question): Promise<void> {
   let problem: string | undefined;
   let isActing = false;
 
+  /** Reads the preview afresh, and says whether it has anything that the last one lacked. */
+  async function hasGrown(): Promise<boolean> {
+    const shown = preview?.covers;
+    if (!shown) return false;
+    const fresh = await question.preview();
+    if ([...(fresh.covers ?? [])].every((key) => shown.has(key))) return false;
+    preview = fresh;
+    return true;
+  }
+
   async function act(fields: FormData): Promise<void> {
     if (isActing || !preview?.verb) return;
     isActing = true;
     problem = undefined;
     draw();
     try {
-      announce(await question.act(String(fields.get('reason')).trim()));
-      dialog.close();
+      if (await hasGrown()) problem = OUTGROWN;
+      // It may have been cancelled during that reading.
+      else if (dialog.open) {
+        announce(await question.act(String(fields.get('reason')).trim()));
+        dialog.close();
+      }
     } catch (error) {
       const isUnsure = error instanceof ApiError && (error.status === 0 || error.status >= 500);
       problem =

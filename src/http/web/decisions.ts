@@ -90,9 +90,11 @@ async function previewAll(action: Action): Promise<Preview> {
   const { verb, ofAll } = WORDING[action];
   const events = await allWith(ofAll);
   const byReason = new Map<string, Set<string>>();
+  const covers = new Set<string>();
   for (const event of events) {
-    for (const { reason } of event.results.filter(({ status }) => status === ofAll)) {
+    for (const { handler, reason } of event.results.filter(({ status }) => status === ofAll)) {
       const why = reason ?? ofAll;
+      covers.add(`${event.id} ${subjectOf(event)} ${handler} ${why}`);
       byReason.set(why, (byReason.get(why) ?? new Set<string>()).add(subjectOf(event)));
     }
   }
@@ -106,7 +108,7 @@ async function previewAll(action: Action): Promise<Preview> {
     ]),
     unshown > 0 && h('p.footnote', {}, `And ${count(unshown, 'more reason')}.`),
   ];
-  return { verb: `${verb} ${count(events.length, 'event')}`, details };
+  return { verb: `${verb} ${count(events.length, 'event')}`, details, covers };
 }
 
 async function allWith(status: OpenStatus): Promise<EventReport[]> {

@@ -109,6 +109,23 @@ it('retries what failed, pauses and resumes, and releases all', async () => {
   await expect.poll(records).toEqual([]);
 });
 
+it('asks again before it releases work that became held while the dialog was open', async () => {
+  const { sexton, plant, records } = await startHolding(1);
+  await plant(...recordsOfWeb(2));
+  const { page, go, sees } = await open(sexton.url);
+  await go('stuck');
+  await press(page, 'Release all held');
+  await sees('dialog', 'Release 1 event');
+
+  await sexton.settle(destroyed({ name: web(2).name }, at(-5000)));
+  await press(page, 'Release 1 event', 'dialog');
+  await sees('dialog', /web2.*Nothing was done/);
+  expect(await sexton.status()).toMatchObject({ held: 2, pending: 0 });
+
+  await press(page, 'Release 2 events', 'dialog');
+  await expect.poll(records).toEqual([]);
+});
+
 it('works by keyboard alone, and a refresh keeps the focus, the scroll and an open dialog', async () => {
   const { sexton, records } = await startHolding(9);
   const { page, sees } = await open(sexton.url, { viewport: { width: 1100, height: 500 } });
