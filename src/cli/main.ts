@@ -75,3 +75,8 @@ try {
 } catch (error) {
   process.exitCode = reportFailure(error, process.argv.includes('--json'));
 }
+
+// A module's timer, or a call to a system that hangs, would keep the process alive. An exit drops what a pipe has not taken.
+for (const stream of [process.stdout, process.stderr])
+  await new Promise((flushed) => stream.write('', flushed));
+process.exit();

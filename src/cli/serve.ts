@@ -47,6 +47,4 @@ async function run(session: Session, role: Role): Promise<void> {
   log.info({ signal: await stopSignal }, 'stopping');
   await service.stop();
   log.info('stopped');
-  // A call to a system that hangs would keep the process alive until its deadline.
-  process.exit();
 }

@@ -1,5 +1,6 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { checkUp } from '../../../src/checkup.js';
+import { listen } from '../../../src/http/server.js';
 import { writeConfig } from '../../support/config.js';
 import { runCli } from '../../support/processes.js';
 import { startSexton } from '../../support/sexton.js';
@@ -125,18 +126,34 @@ describe('a file that will not do', () => {
   });
 });
 
-it('closes a module, so that its timers do not keep the built check from ending', async () => {
-  const { folder } = siteWith({
-    'mine.cjs': `module.exports = () => {
-      const timer = setInterval(() => {}, 1000);
-      return { find: () => [], remove() {}, close: () => clearInterval(timer) };
-    };`,
-  });
-  const config = writeConfig(folder, { handlers: { mine: { ...MINE, path: 'mine.cjs' } } });
+describe('a module that leaves a timer running', () => {
+  const configWith = (more: object = {}) => {
+    const { folder } = siteWith({
+      'mine.cjs': `module.exports = () => {
+        setInterval(() => {}, 1000);
+        return { find: () => [], remove() {}, close: () => console.error('closed') };
+      };`,
+    });
+    return writeConfig(folder, { handlers: { mine: { ...MINE, path: 'mine.cjs' } }, ...more });
+  };
 
-  expect(await runCli(['check', '-c', config])).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining('find finds nothing for sexton-check.invalid'),
+  it('is closed, and does not keep the built check from ending', async () => {
+    expect(await runCli(['check', '-c', configWith()])).toEqual({
+      code: 0,
+      stdout: expect.stringMatching(/find finds nothing for sexton-check.invalid.*Ready to serve/s),
+      stderr: 'closed\n',
+    });
+  });
+
+  it('does not keep alive a serve that could not start, which systemd would take for running', async () => {
+    const squatter = await listen(() => {}, { host: '127.0.0.1', port: 0 });
+    onTestFinished(() => squatter.close(0));
+    const config = configWith({ listen: new URL(squatter.url).host });
+
+    expect(await runCli(['serve', '-c', config])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('cannot listen'),
+    });
   });
 });
 
