@@ -51,7 +51,12 @@ export async function receiveHook(
   };
   const { announcements, ignored, reasons, reply } = await origin.source.receive(delivery).catch(refused);
   if (reasons?.length) log?.debug({ source: name, reasons }, 'ignored');
-  const wait = waitOf(request);
+  let wait: number;
+  try {
+    wait = waitOf(request);
+  } catch (error) {
+    return refused(error);
+  }
 
   const stored = await backend.intake.accept(origin, announcements).catch(refused);
   backend.observer.noteDelivery(name, ignored);

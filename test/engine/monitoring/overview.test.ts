@@ -74,6 +74,17 @@ it('calls a source failing while its last request was refused, and quiet after a
   expect(await ops()).toMatchObject({ health: 'quiet', lastEvent: expect.any(String) });
 });
 
+it('counts it as a refusal when a good event is turned away for its URL', async () => {
+  const sexton = await (await startCluster()).start();
+
+  await expect(sexton.post(destroyed({ name: 'web1' }), '?wait=soon')).rejects.toThrow();
+
+  expect(named((await sexton.overview()).sources, 'ops')).toMatchObject({
+    health: 'failing',
+    detail: expect.stringContaining('"soon" is not a duration'),
+  });
+});
+
 it('lists the latest events with their present status, and no sighting or duplicate', async () => {
   const { start } = await startCluster();
   const intake = await start('intake');
