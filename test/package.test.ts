@@ -1,6 +1,7 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import {
+  copyFileSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -109,7 +110,7 @@ describe.each(INSTALLS)('the package, installed from $from', ({ bin, root }) => 
     expect(readdirSync(root).filter((name) => /^(src|test|scripts|bench)$/.test(name))).toEqual([]);
   });
 
-  it('goes from init through a dry run to a clean BIND, and serves the dashboard', async () => {
+  it('goes from init through a dry run to a clean BIND, runs the example handler, and serves the dashboard', async () => {
     const { bind, inhabit, records } = await startSystems();
     await inhabit(A);
     const cwd = scratchFolder();
@@ -137,8 +138,12 @@ describe.each(INSTALLS)('the package, installed from $from', ({ bin, root }) => 
     expect(await stop()).toBe(0);
 
     edit('dryRun: true', 'dryRun: false');
+    copyFileSync(join(root, 'deploy/examples/prometheus-targets.mjs'), join(cwd, 'mine.mjs'));
+    writeFileSync(join(cwd, 'nodes.json'), '[{"targets": ["web1:9100", "web2:9100"]}]');
+    edit('\nhandlers:', '\nhandlers:\n  mine: {type: module, path: mine.mjs, options: {file: nodes.json}}');
     await serve(bin, cwd, url);
     expect(await run(cwd, bin, 'retire web1 --wait')).toContain('done');
+    expect(JSON.parse(readFileSync(join(cwd, 'nodes.json'), 'utf8'))).toEqual([{ targets: ['web2:9100'] }]);
     expect(await records()).toEqual([]);
 
     const page = await (await fetch(url)).text();
