@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { Registry } from 'prom-client';
+import type { Repeating } from './async/repeat.js';
 import { ConfigError } from './config/file.js';
 import { parseListen } from './config/listen.js';
 import type { Config } from './config/load.js';
@@ -29,7 +30,7 @@ import { LOOKUP, WITNESS } from './model/events.js';
 import { parseHostGlob } from './model/names.js';
 import { parseProtection } from './model/protection.js';
 import { type Clock, parseDuration, SECOND } from './model/time.js';
-import { createParts } from './parts.js';
+import { createParts, type Parts } from './parts.js';
 import type { RedisAddress } from './store/connection.js';
 import { assertFitsPrivateRedis, locateRedis } from './store/location.js';
 import { PrivateRedis } from './store/private-redis.js';
@@ -56,26 +57,83 @@ const STOP_GRACE = 6 * SECOND;
 
 type Closer = () => unknown;
 
+/** What each step of the wiring is given. */
+interface Setup extends Required<ServiceOptions> {
+  config: Config;
+  metrics: Registry;
+  /** What was opened last is closed first. */
+  onStop(close: Closer): void;
+}
+
+type Engine = ReturnType<typeof startEngine>;
+type Work = ReturnType<typeof startWork>;
+
 /** The one place where the parts are wired together. */
-export async function startService(config: Config, options: ServiceOptions): Promise<Service> {
+export async function startService(
+  config: Config,
+  { log, role = 'all', now = Date.now }: ServiceOptions,
+): Promise<Service> {
   const closers: Closer[] = [];
   const stop = async (): Promise<void> => {
     for (const close of closers.splice(0).reverse()) await close();
   };
+  const onStop = (close: Closer): void => void closers.push(close);
   try {
-    return { url: await assemble(config, options, (close) => closers.push(close)), stop };
+    return { url: await assemble({ config, log, role, now, metrics: new Registry(), onStop }), stop };
   } catch (error) {
     await stop();
     throw error;
   }
 }
 
-async function assemble(
-  config: Config,
-  { log, role = 'all', now = Date.now }: ServiceOptions,
-  onStop: (close: Closer) => void,
-): Promise<string> {
-  const address = await reachRedis(config, log, onStop);
+async function assemble(setup: Setup): Promise<string> {
+  const { config, role, log, metrics, onStop } = setup;
+  const address = await reachRedis(setup);
+  const store = await openStore(setup, address);
+  const parts = await startParts(setup, store);
+  const engine = startEngine(setup, address, store, parts);
+  const backend = backendOf(setup, parts, engine);
+
+  let work: Work | undefined;
+  const health = {
+    stalledHandlers: () => work?.workforce.stalled ?? [],
+    assertReady: () => inTime(store.assertWritable()),
+    metrics,
+  };
+  const app = createApp(role === 'worker' ? undefined : backend, health, log);
+  const server = await listen(app, parseListen(config.listen), config.tls && readKeyPair(config.tls));
+
+  if (role !== 'intake') work = startWork(setup, parts, engine);
+  const listeners = [
+    ...(role === 'worker' ? [] : listenToSources(setup, parts, engine)),
+    // A watch may set off repairs, which are a worker's job.
+    ...(role === 'intake' ? [] : watchSystems(setup, parts, engine)),
+  ];
+
+  onStop(async () => {
+    const landed = Promise.all([
+      work?.workforce.stop(STOP_GRACE),
+      work?.notifier?.stop(),
+      ...listeners.map((listener) => listener.stop()),
+    ]);
+    await Promise.all([server.close(STOP_GRACE + SECOND), landed.then(() => engine.waiting.close())]);
+  });
+  return server.url;
+}
+
+async function reachRedis({ config, log, onStop }: Setup): Promise<RedisAddress> {
+  if (config.redis === undefined) {
+    assertFitsPrivateRedis(config);
+    const redis = await PrivateRedis.start(config.dataDir, log);
+    onStop(() => redis.stop());
+    return redis.socket;
+  }
+  const { address, sentinels } = await locateRedis(config.redis, config, log);
+  onStop(() => sentinels?.close());
+  return address;
+}
+
+async function openStore({ config, log, now, onStop }: Setup, address: RedisAddress): Promise<Store> {
   const { allowEviction, waitForReplicas, backlog: backlogLimit } = config;
   const leaders = Object.fromEntries(
     config.handlers.map(({ name, settings }) => [name, [LOOKUP, WITNESS, ...settings.after]]),
@@ -86,8 +144,10 @@ async function assemble(
     log,
   );
   onStop(() => store.close());
+  return store;
+}
 
-  const metrics = new Registry();
+async function startParts({ config, log, metrics, now, onStop }: Setup, store: Store): Promise<Parts> {
   const parts = createParts(config, log, (lock, work) => store.locks.holding(lock, work), {
     shelf: (name) => store.shelf(name),
     isPaused: () => store.controls.isPaused(),
@@ -100,8 +160,13 @@ async function assemble(
       throw new ConfigError([`sexton: handlers.${name}: ${messageOf(error)}`]);
     });
   }
-  const { systems, handlers, sources, defaultSource } = parts;
-  const { domain, adminToken, readToken, trustedProxies } = config;
+  return parts;
+}
+
+/** What every role needs. None of it takes up work by itself. */
+function startEngine(setup: Setup, address: RedisAddress, store: Store, { systems, handlers }: Parts) {
+  const { config, log, metrics, now, onStop } = setup;
+  const { domain } = config;
   const queues = new Queues(address, log);
   onStop(() => queues.close());
 
@@ -111,6 +176,7 @@ async function assemble(
   onStop(() => waiting.close());
   const { observer, lookout, close } = startMonitoring(config, { store, reports, metrics, now });
   onStop(close);
+
   const intake = new Intake(store, queues, reports, handlers, now, log, observer);
   const operator = new Operator(store, queues, now, log);
   const bench = benchOn(store.hosts, domain, { policy, now, observer });
@@ -123,7 +189,14 @@ async function assemble(
     inventories: observer.watching(inventoriesIn(systems, config.sweep.inventory)),
     scope: config.sweep.scope.map((glob) => parseHostGlob(glob, domain)),
   });
-  const backend: Backend = {
+  return { store, queues, policy, reports, waiting, observer, lookout, intake, operator, bench, sweeper };
+}
+
+function backendOf({ config, log, now }: Setup, parts: Parts, engine: Engine): Backend {
+  const { domain, adminToken, readToken, trustedProxies } = config;
+  const { systems, handlers, sources, defaultSource } = parts;
+  const { store, reports, waiting, observer, lookout, intake, operator, bench, sweeper } = engine;
+  return {
     systems,
     pins: new Map(handlers.flatMap(({ name, handler: { pins } }) => (pins ? [[name, pins] as const] : []))),
     sources,
@@ -140,27 +213,30 @@ async function assemble(
     waiting,
     now,
   };
+}
 
-  let workforce: Workforce | undefined;
-  const health = {
-    stalledHandlers: () => workforce?.stalled ?? [],
-    assertReady: () => inTime(store.assertWritable()),
-    metrics,
-  };
-  const app = createApp(role === 'worker' ? undefined : backend, health, log);
-  const server = await listen(app, parseListen(config.listen), config.tls && readKeyPair(config.tls));
+function startWork(setup: Setup, { systems, handlers }: Parts, engine: Engine) {
+  const { config, log, metrics, now, onStop } = setup;
+  const { store, queues, policy, reports, observer, intake, sweeper } = engine;
+  const workforce = new Workforce(
+    { handlers, systems, intake, domain: config.domain },
+    { store, queues, policy, now, log, observer },
+  );
 
-  if (role !== 'intake')
-    workforce = new Workforce(
-      { handlers, systems, intake, domain },
-      { store, queues, policy, now, log, observer },
-    );
-  const schedule = role === 'intake' ? undefined : sweepScheduleOf(config);
+  const schedule = sweepScheduleOf(config);
   const sweeps = schedule && startSweeps(sweeper, schedule, store.locks, log);
   onStop(() => void sweeps?.stop());
+
   const office = { notices: store.notices, reports, clean: cleaner(config.secrets), metrics, now, log };
-  const notifier = role !== 'intake' && config.notify ? startNotifying(config.notify, office) : undefined;
-  const listeners = (role === 'worker' ? [] : [...sources.values()]).flatMap((origin) => {
+  return { workforce, notifier: config.notify && startNotifying(config.notify, office) };
+}
+
+function listenToSources(
+  { config, log, now }: Setup,
+  { sources, systems }: Parts,
+  { store, intake, observer }: Engine,
+): Repeating[] {
+  return [...sources.values()].flatMap((origin) => {
     const system = systems.get(origin.system ?? '');
     const listen =
       origin.source.listen ?? listingOf(origin, system, { listings: store.listings, intake, now, log });
@@ -168,39 +244,15 @@ async function assemble(
     const notes = observer.notesFor(origin.name, settings?.system);
     return listen ? [startListening(origin, { listen }, store, intake, log, notes)] : [];
   });
-  // A watch may set off repairs, which are a worker's job.
-  for (const [name, system] of role === 'intake' ? [] : systems) {
+}
+
+function watchSystems({ log }: Setup, { systems }: Parts, { store, intake, observer }: Engine): Repeating[] {
+  return [...systems].flatMap(([name, system]) => {
     const listen = system.watch?.bind(system);
     const origin = { name: `${name} watch`, uniqueNames: true };
     const notes = observer.notesFor(origin.name, name);
-    if (listen) listeners.push(startListening(origin, { listen }, store, intake, log, notes));
-  }
-
-  onStop(async () => {
-    const landed = Promise.all([
-      workforce?.stop(STOP_GRACE),
-      notifier?.stop(),
-      ...listeners.map((listener) => listener.stop()),
-    ]);
-    await Promise.all([server.close(STOP_GRACE + SECOND), landed.then(() => waiting.close())]);
+    return listen ? [startListening(origin, { listen }, store, intake, log, notes)] : [];
   });
-  return server.url;
-}
-
-async function reachRedis(
-  config: Config,
-  log: Logger,
-  onStop: (close: Closer) => void,
-): Promise<RedisAddress> {
-  if (config.redis === undefined) {
-    assertFitsPrivateRedis(config);
-    const redis = await PrivateRedis.start(config.dataDir, log);
-    onStop(() => redis.stop());
-    return redis.socket;
-  }
-  const { address, sentinels } = await locateRedis(config.redis, config, log);
-  onStop(() => sentinels?.close());
-  return address;
 }
 
 function sweepScheduleOf({ sweep: { every, apply, grace } }: Config): SweepSchedule | undefined {
