@@ -23,6 +23,15 @@ export function tryJson(text: string): unknown {
   }
 }
 
+/** Like `tryJson` without its care for long integers, which is slow on a large reply. */
+export function tryPlainJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /**
  * Cuts the text after each top-level object or array, and puts quotes round integers that a double would round.
  * Whether the pieces are JSON is for `JSON.parse` to say.

@@ -2,7 +2,7 @@ import { InputError, messageOf } from '../model/errors.js';
 import { splitJson } from '../model/json.js';
 import { decodeText } from '../model/text.js';
 
-export const DEEPEST_JSON = 64;
+const DEEPEST_JSON = 64;
 
 /**
  * Reads a body as one JSON value or several, as in JSON Lines. Integers that a double would round,
@@ -19,6 +19,16 @@ export function parseJsonValues(body: Buffer): unknown[] {
       throw new InputError(`${which} is not JSON: ${withoutExcerpt(messageOf(error))}`);
     }
   });
+}
+
+/** An unreadable body counts as one value that is no event. */
+export function valuesIn(body: Buffer): unknown[] {
+  try {
+    return parseJsonValues(body).flat();
+  } catch (error) {
+    if (error instanceof InputError) return [undefined];
+    throw error;
+  }
 }
 
 /** V8 quotes the text around the fault, and a raw body must not reach a log. */

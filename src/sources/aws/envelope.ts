@@ -1,6 +1,6 @@
-import { InputError, quote } from '../../model/errors.js';
+import { quote } from '../../model/errors.js';
 import { isMapping } from '../../model/json.js';
-import { parseJsonValues } from '../json.js';
+import { valuesIn } from '../json.js';
 import { refusal } from './credentials.js';
 import type { Message } from './events.js';
 
@@ -42,16 +42,6 @@ export function isEnvelope(value: unknown): value is Envelope {
 export function messageIn({ Message: text, MessageId: id, Timestamp: time }: Envelope): Message {
   const values = typeof text === 'string' ? valuesIn(Buffer.from(text)) : [text];
   return { content: values.length === 1 ? values[0] : undefined, id, time };
-}
-
-/** An unreadable body counts as one value that is no event. */
-export function valuesIn(body: Buffer): unknown[] {
-  try {
-    return parseJsonValues(body).flat();
-  } catch (error) {
-    if (error instanceof InputError) return [undefined];
-    throw error;
-  }
 }
 
 export function signatureOf(envelope: Envelope): Signature {

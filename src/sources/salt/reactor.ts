@@ -3,13 +3,13 @@ import { withDeadline } from '../../async/deadline.js';
 import { bearerCheck } from '../../contracts/bearer.js';
 import { Secret, Section } from '../../contracts/settings.js';
 import { type Received, type SourceType, UnauthorizedError } from '../../contracts/source.js';
-import { InputError, LimitError, messageOf } from '../../model/errors.js';
+import { LimitError, messageOf } from '../../model/errors.js';
 import type { Announcement } from '../../model/events.js';
 import { SECOND } from '../../model/time.js';
 import type { Salt } from '../../systems/salt/index.js';
 import { asEvent } from '../../systems/salt/stream/events.js';
 import { MOST_EVENTS } from '../generic/index.js';
-import { parseJsonValues } from '../json.js';
+import { valuesIn } from '../json.js';
 import type { Master } from './comparison.js';
 import { ComparisonSchedule } from './schedule.js';
 import { commonSettings } from './settings.js';
@@ -77,16 +77,6 @@ async function read(body: Buffer, master: Master, now: number): Promise<Received
   const results = await Promise.all(values.map((value) => announcementOf(value, master, now)));
   const announcements = results.filter((result) => result !== undefined);
   return { announcements, ignored: values.length - announcements.length };
-}
-
-/** An unreadable body counts as one value that is no event. */
-function valuesIn(body: Buffer): unknown[] {
-  try {
-    return parseJsonValues(body).flat();
-  } catch (error) {
-    if (error instanceof InputError) return [undefined];
-    throw error;
-  }
 }
 
 /** The reactor never sends an event again, so only a sighting, which can be spared, depends on the master. */

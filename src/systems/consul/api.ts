@@ -1,6 +1,7 @@
 import { slots } from '../../async/slots.js';
 import { backoff, pause } from '../../async/waiting.js';
 import { quote } from '../../model/errors.js';
+import { tryPlainJson } from '../../model/json.js';
 import { SECOND } from '../../model/time.js';
 import { HttpClient, type HttpReply, type HttpRequest, type HttpSettings } from '../http.js';
 import { SetupError } from '../setup.js';
@@ -90,7 +91,7 @@ export function bodyOf<Body>(
   isExpected: (body: unknown) => body is Body,
 ): Body {
   if (reply.status !== 200) throw faultIn(call, reply);
-  const body = parse(reply.body);
+  const body = tryPlainJson(reply.body);
   if (isExpected(body)) return body;
   throw new Error(`the reply to ${describe(call)} is not what Consul sends`);
 }
@@ -98,15 +99,6 @@ export function bodyOf<Body>(
 export function faultIn(call: Call, { status, body }: HttpReply): Error {
   const cause = status === 429 ? 'it is over its rate limit' : quote(body.trim());
   return new Error(`Consul answered ${describe(call)} with ${status}: ${cause}`);
-}
-
-/** Not `tryJson`, whose care for long numbers is slow on a large catalog. */
-export function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function describe({ method, path }: Call): string {

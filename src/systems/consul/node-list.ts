@@ -1,5 +1,6 @@
+import { tryPlainJson } from '../../model/json.js';
 import type { HttpReply } from '../http.js';
-import { type Call, parse } from './api.js';
+import type { Call } from './api.js';
 import { nodesIn } from './catalog.js';
 import { type CatalogNode, isCatalogNode } from './objects.js';
 
@@ -40,7 +41,7 @@ function textsIn(list: string): string[] {
 }
 
 function nodeIn(text: string): CatalogNode | undefined {
-  const node = parse(`{"ID":${text}}`);
+  const node = tryPlainJson(`{"ID":${text}}`);
   return isCatalogNode(node) ? node : undefined;
 }
 

@@ -1,7 +1,7 @@
 import { batched } from '../../async/batch.js';
 import { LimitError } from '../../model/errors.js';
-import { isMapping, valueAt } from '../../model/json.js';
-import { bodyOf, type Call, type ConsulApi, faultIn, parse, RightsError } from './api.js';
+import { isMapping, tryPlainJson, valueAt } from '../../model/json.js';
+import { bodyOf, type Call, type ConsulApi, faultIn, RightsError } from './api.js';
 import { type CatalogNode, type Check, listOf, type Service } from './objects.js';
 
 /** Consul's own limit. Later releases allow 128. */
@@ -49,7 +49,7 @@ export function transactor(api: ConsulApi): (operations: Operation[]) => Promise
     if ([400, 413].includes(reply.status) && parts.length > 1) {
       await Promise.all(parts.map((part) => settleOrFail([part])));
     } else if (reply.status === 409) {
-      const objections = valueAt(parse(reply.body), ['Errors']);
+      const objections = valueAt(tryPlainJson(reply.body), ['Errors']);
       for (const { OpIndex, What } of areObjections(objections) ? objections : []) {
         const owner = owners[OpIndex];
         if (owner) owner.outcome ??= outcomeOf(What);

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { tryPlainJson } from '../../model/json.js';
 import { MINUTE } from '../../model/time.js';
 import { HttpClient, type HttpReply, type HttpSettings } from '../http.js';
 import type { Call } from './calls.js';
@@ -105,17 +106,8 @@ export class SaltApi {
 
   #valuesIn(reply: HttpReply, count: number): unknown[] {
     if (reply.status !== 200) throw failureOf(reply, this.url);
-    const body = parseJson(reply.body);
+    const body = tryPlainJson(reply.body);
     if (isMapping(body) && Array.isArray(body.return) && body.return.length === count) return body.return;
     throw new Error(`${this.url} answered 200, but not with salt-api's JSON and one value for each call`);
-  }
-}
-
-/** The parser's own error is dropped, because it quotes the text. */
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }

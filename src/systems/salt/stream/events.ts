@@ -1,3 +1,4 @@
+import { tryPlainJson } from '../../../model/json.js';
 import { isMapping } from '../values.js';
 
 /** One event on the master's bus. It may hold anyone's secrets, so it is never logged. */
@@ -25,15 +26,6 @@ export function isEventFrame(frame: Buffer): boolean {
 export function eventIn(frame: Buffer, prefixes: string[]): BusEvent | undefined {
   if (frame.length > LARGEST_EVENT || !prefixes.some((prefix) => frame.includes(`"${prefix}`)))
     return undefined;
-  const event = asEvent(parseJson(frame.toString('utf8', FIELD.length)));
+  const event = asEvent(tryPlainJson(frame.toString('utf8', FIELD.length)));
   return prefixes.some((prefix) => event?.tag.startsWith(prefix)) ? event : undefined;
-}
-
-/** The parser's own error is dropped, because it quotes the text. */
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
