@@ -1,4 +1,6 @@
 import { PermanentError } from '../contracts/faults.js';
+import type { Finding } from '../contracts/finding.js';
+import { messageOf } from '../model/errors.js';
 
 /** A fault that lasts until someone changes a setting, here or on the server. */
 export class SetupError extends PermanentError {
@@ -10,4 +12,10 @@ export class SetupError extends PermanentError {
   ) {
     super(`${problem}: ${fix}`);
   }
+}
+
+/** A setup fault brings its own fix. Any other gets the one given. */
+export function errorFinding(error: unknown, fix: string): Finding & { level: 'error' } {
+  if (error instanceof SetupError) return { level: 'error', message: error.problem, fix: error.fix };
+  return { level: 'error', message: messageOf(error), fix };
 }

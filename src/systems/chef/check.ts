@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { PermanentError } from '../../contracts/faults.js';
 import type { Finding } from '../../contracts/finding.js';
-import { messageOf } from '../../model/errors.js';
 import { UnreachableError } from '../http.js';
-import { SetupError } from '../setup.js';
+import { errorFinding } from '../setup.js';
 import { readAdmins } from './admins.js';
 import type { Chef } from './index.js';
 import { RightsError } from './refusals.js';
@@ -45,8 +44,7 @@ function ok(message: string): Finding {
 }
 
 export function findingOf(error: unknown): Finding {
-  if (error instanceof SetupError) return { level: 'error', message: error.problem, fix: error.fix };
-  return { level: 'error', message: messageOf(error), fix: fixFor(error) };
+  return errorFinding(error, fixFor(error));
 }
 
 function fixFor(error: unknown): string {

@@ -1,8 +1,7 @@
 import { PermanentError } from '../../contracts/faults.js';
 import type { Finding } from '../../contracts/finding.js';
-import { messageOf } from '../../model/errors.js';
 import { UnreachableError } from '../http.js';
-import { SetupError } from '../setup.js';
+import { errorFinding, SetupError } from '../setup.js';
 import type { Consul } from './index.js';
 import type { Right } from './rights.js';
 
@@ -33,8 +32,7 @@ export async function checkRight(
 }
 
 function findingOf(error: unknown): Finding {
-  if (error instanceof SetupError) return { level: 'error', message: error.problem, fix: error.fix };
-  return { level: 'error', message: messageOf(error), fix: fixFor(error) };
+  return errorFinding(error, fixFor(error));
 }
 
 function fixFor(error: unknown): string {

@@ -1,8 +1,7 @@
 import { PermanentError } from '../../contracts/faults.js';
 import type { Finding } from '../../contracts/finding.js';
-import { messageOf } from '../../model/errors.js';
 import type { HttpReply } from '../http.js';
-import { SetupError } from '../setup.js';
+import { errorFinding, SetupError } from '../setup.js';
 
 export const NOT_FOUND = 4001;
 export const ALREADY_DISABLED = 4010;
@@ -42,6 +41,5 @@ export function oddReply(what: string): Error {
 }
 
 export function findingOf(error: unknown): Finding & { level: 'error' } {
-  if (error instanceof SetupError) return { level: 'error', message: error.problem, fix: error.fix };
-  return { level: 'error', message: messageOf(error), fix: 'check `url`, and "ipactl status" on the server' };
+  return errorFinding(error, 'check `url`, and "ipactl status" on the server');
 }

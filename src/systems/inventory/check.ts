@@ -1,8 +1,7 @@
 import type { Finding } from '../../contracts/finding.js';
 import type { Inventory } from '../../contracts/inventory.js';
-import { messageOf } from '../../model/errors.js';
 import { count } from '../../model/text.js';
-import { SetupError } from '../setup.js';
+import { errorFinding } from '../setup.js';
 
 /** What to change when the listing fails, has no machines, or has no names. */
 export interface Advice {
@@ -24,7 +23,6 @@ export async function checkInventory(inventory: Inventory, advice: Advice): Prom
     }
     return [{ level: 'ok', message: nameless ? `${message}, ${nameless} with no host name` : message }];
   } catch (error) {
-    if (error instanceof SetupError) return [{ level: 'error', message: error.problem, fix: error.fix }];
-    return [{ level: 'error', message: messageOf(error), fix: advice.failing }];
+    return [errorFinding(error, advice.failing)];
   }
 }

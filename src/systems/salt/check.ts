@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { PermanentError } from '../../contracts/faults.js';
 import type { Finding } from '../../contracts/finding.js';
-import { messageOf } from '../../model/errors.js';
 import { UnreachableError } from '../http.js';
+import { errorFinding, SetupError } from '../setup.js';
 import type { SaltApi } from './api.js';
 import * as calls from './calls.js';
-import { missingRight, RightsError, SetupError } from './refusals.js';
+import { missingRight, RightsError } from './refusals.js';
 import { isGranted } from './rights.js';
 import { asRunnerReply, INSTALL_RUNNER, showsAbsence } from './runner/link.js';
 import { asBoolean, asMapping, asStrings, asWheelResult } from './values.js';
@@ -116,8 +116,7 @@ function checkTransport({ protocol, hostname }: URL): Finding[] {
 }
 
 function findingOf(error: unknown): Finding {
-  if (error instanceof SetupError) return { level: 'error', message: error.problem, fix: error.fix };
-  return { level: 'error', message: messageOf(error), fix: fixFor(error) };
+  return errorFinding(error, fixFor(error));
 }
 
 function fixFor(error: unknown): string {

@@ -5,6 +5,7 @@ import type { System, SystemType } from '../../contracts/system.js';
 import type { Witness } from '../../contracts/witness.js';
 import { parseDuration } from '../../model/time.js';
 import { BaseUrl } from '../http.js';
+import type { SetupError } from '../setup.js';
 import { SaltApi } from './api.js';
 import { Cache } from './cache.js';
 import { exact } from './calls.js';
@@ -16,7 +17,6 @@ import { Keys } from './keys.js';
 import { Pings } from './pings.js';
 import { PublicKeys } from './public-keys.js';
 import { Queues } from './queues.js';
-import type { SetupError } from './refusals.js';
 import { Runner } from './runner/runner.js';
 import { saltWitness } from './witness.js';
 

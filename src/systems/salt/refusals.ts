@@ -2,8 +2,6 @@ import { type HttpReply, UnreachableError } from '../http.js';
 import { SetupError } from '../setup.js';
 import type { Call } from './calls.js';
 
-export { SetupError };
-
 /** The master knows the account, and does not let it make this call. */
 export class RightsError extends SetupError {
   override name = 'RightsError';

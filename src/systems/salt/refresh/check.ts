@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Finding } from '../../../contracts/finding.js';
-import { messageOf } from '../../../model/errors.js';
+import { errorFinding } from '../../setup.js';
 import type { Salt } from '../index.js';
-import { SetupError } from '../refusals.js';
 import { runJob } from './jobs.js';
 import { READ_PILLAR, REFRESH_PILLAR } from './procedures.js';
 import { acceptedMinions, matching, whyUnmatched } from './targets.js';
@@ -26,6 +25,5 @@ async function lookUp(salt: Salt, targets: string[]): Promise<Finding> {
 }
 
 function findingOf(error: unknown): Finding {
-  if (error instanceof SetupError) return { level: 'error', message: error.problem, fix: error.fix };
-  return { level: 'error', message: messageOf(error), fix: 'mend what the check of its system reports' };
+  return errorFinding(error, 'mend what the check of its system reports');
 }

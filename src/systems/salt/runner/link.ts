@@ -1,7 +1,8 @@
 import { MINUTE } from '../../../model/time.js';
+import { SetupError } from '../../setup.js';
 import type { SaltApi } from '../api.js';
 import type { Call } from '../calls.js';
-import { CrashError, RightsError, SetupError } from '../refusals.js';
+import { CrashError, RightsError } from '../refusals.js';
 import { asMapping } from '../values.js';
 
 /** The `VERSION` in sexton.py. */
@@ -51,7 +52,7 @@ export class RunnerLink {
   }
 }
 
-export class VersionError extends SetupError {
+class VersionError extends SetupError {
   override name = 'VersionError';
 }
 

@@ -1,8 +1,9 @@
+import { SetupError } from '../../setup.js';
 import type { SaltApi } from '../api.js';
 import * as calls from '../calls.js';
 import type { WholeKey } from '../entries.js';
 import { type Queues, WHOLE_BURST } from '../queues.js';
-import { RightsError, SetupError } from '../refusals.js';
+import { RightsError } from '../refusals.js';
 import { asRunnerReply, INSTALL_RUNNER, outcomesIn, type RunnerLink, UPDATE_RUNNER } from './link.js';
 
 /** The `REVISION` of sexton.py that brought public keys and `sexton.restore`. */

@@ -1,7 +1,7 @@
 import type { Finding } from '../../../contracts/finding.js';
 import { messageOf } from '../../../model/errors.js';
+import { SetupError } from '../../setup.js';
 import type { SaltApi } from '../api.js';
-import { SetupError } from '../refusals.js';
 import { Stream, type StreamSettings, transportsOf } from './stream.js';
 import type { Transport } from './transports.js';
 
