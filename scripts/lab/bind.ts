@@ -6,6 +6,7 @@ import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isRunning } from './children.js';
 import { freePort } from './ports.js';
 
 export interface BindOptions {
@@ -164,10 +165,6 @@ function launch(program: string, configFile: string, logFile: string): ChildProc
   closeSync(log);
   named.unref();
   return named;
-}
-
-function isRunning(child: ChildProcess | undefined): child is ChildProcess {
-  return child !== undefined && child.exitCode === null && child.signalCode === null;
 }
 
 async function untilReady(named: ChildProcess, logFile: string): Promise<void> {

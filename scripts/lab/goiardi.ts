@@ -3,10 +3,9 @@ import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../src/model/errors.js';
 import { ChefApi } from '../../src/systems/chef/api.js';
 import { type ChefServer, nodeBody, somePublicKey, USER, writeOwnKey } from './chef/server.js';
+import { tether, untilAnswering } from './children.js';
 import { freePort } from './ports.js';
 
 const PATIENCE = 30_000;
@@ -21,21 +20,17 @@ export async function startGoiardi(): Promise<ChefServer> {
 
   const options = ['-I', '127.0.0.1', '-P', String(port), '-H', 'chef.example.test', '--use-auth'];
   const child = spawn('goiardi', [...options, '--conf-root', folder], { stdio: 'ignore' });
-  const kill = () => child.kill('SIGKILL');
-  const isRunning = () => child.exitCode === null && child.signalCode === null;
-  process.once('exit', kill);
+  const kill = tether(child);
 
   async function close(): Promise<void> {
-    process.off('exit', kill);
-    const exit = isRunning() && once(child, 'exit');
-    kill();
-    await Promise.all([exit, admin.close()]);
+    await Promise.all([kill(), admin.close()]);
     await rm(folder, { recursive: true, force: true });
   }
 
   try {
     await once(child, 'spawn');
-    const [public_key] = await Promise.all([writeOwnKey(key), untilReady(admin, isRunning)]);
+    const ask = () => admin.request('GET', 'nodes');
+    const [public_key] = await Promise.all([writeOwnKey(key), untilAnswering(child, ask, PATIENCE)]);
     await admin.request('POST', 'clients', { name: USER, admin: true, public_key });
   } catch (error) {
     await close();
@@ -62,18 +57,4 @@ export async function startGoiardi(): Promise<ChefServer> {
     clients: () => list('clients'),
     close,
   };
-}
-
-async function untilReady(admin: ChefApi, isRunning: () => boolean): Promise<void> {
-  const deadline = Date.now() + PATIENCE;
-  for (;;) {
-    try {
-      await admin.request('GET', 'nodes');
-      return;
-    } catch (error) {
-      if (!isRunning() || Date.now() > deadline)
-        throw new Error(`goiardi did not start: ${messageOf(error)}`);
-      await sleep(25);
-    }
-  }
 }

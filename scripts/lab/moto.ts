@@ -2,15 +2,14 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, request, type Server } from 'node:http';
 import { delimiter, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { EC2 } from '@aws-sdk/client-ec2';
-import { messageOf } from '../../src/model/errors.js';
+import { tether, untilAnswering } from './children.js';
 import { freePort } from './ports.js';
 
 const PATIENCE = 50_000;
 const REGION = 'us-east-1';
 /** Moto's own, unless a request names another. */
-export const MOTO_ACCOUNT = '123456789012';
+const MOTO_ACCOUNT = '123456789012';
 const CREDENTIALS = { accessKeyId: 'testing', secretAccessKey: 'testing' };
 
 const ACCOUNT_HEADER = 'x-moto-account-id';
@@ -61,14 +60,10 @@ export async function startMoto(): Promise<Moto> {
     // Python's client takes even an empty AWS_PROFILE for the name of one.
     env: { ...process.env, ...ENV, AWS_PROFILE: undefined, PATH, MOTO_EC2_LOAD_DEFAULT_AMIS: 'false' },
   });
-  const kill = () => child.kill('SIGKILL');
-  const isRunning = () => child.exitCode === null && child.signalCode === null;
-  process.once('exit', kill);
+  const kill = tether(child);
 
   async function close(): Promise<void> {
-    process.off('exit', kill);
-    const exit = isRunning() && once(child, 'exit');
-    kill();
+    const exit = kill();
     admin.destroy();
     front.close().closeAllConnections();
     await exit;
@@ -76,7 +71,8 @@ export async function startMoto(): Promise<Moto> {
 
   try {
     await Promise.all([once(child, 'spawn'), once(front.listen(frontPort, '127.0.0.1'), 'listening')]);
-    await untilReady(admin, isRunning);
+    const ask = () => admin.describeInstances({}, { abortSignal: AbortSignal.timeout(PATIENCE) });
+    await untilAnswering(child, ask, PATIENCE);
   } catch (error) {
     await close();
     throw error;
@@ -122,17 +118,4 @@ function relayTo(port: number, steering: Steering): Server {
     });
     incoming.pipe(onward.on('error', () => outgoing.destroy()));
   });
-}
-
-async function untilReady(admin: EC2, isRunning: () => boolean): Promise<void> {
-  const deadline = Date.now() + PATIENCE;
-  for (;;) {
-    try {
-      await admin.describeInstances({}, { abortSignal: AbortSignal.timeout(PATIENCE) });
-      return;
-    } catch (error) {
-      if (!isRunning() || Date.now() > deadline) throw new Error(`moto did not start: ${messageOf(error)}`);
-      await sleep(50);
-    }
-  }
 }

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isRunning } from '../children.js';
 
 const PATIENCE = 120_000;
 
@@ -57,10 +58,6 @@ export class Daemons {
     this.#children.splice(0).forEach(killGroup);
     await Promise.all(exits);
   }
-}
-
-function isRunning(child: ChildProcess): boolean {
-  return child.exitCode === null && child.signalCode === null;
 }
 
 function killGroup({ pid }: ChildProcess): void {

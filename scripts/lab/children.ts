@@ -1,0 +1,40 @@
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../src/model/errors.js';
+
+export function isRunning(child: ChildProcess | undefined): child is ChildProcess {
+  return child !== undefined && child.exitCode === null && child.signalCode === null;
+}
+
+/** Kills the child when this process exits. The function returned kills it sooner, and waits for its end. */
+export function tether(child: ChildProcess): () => Promise<void> {
+  const kill = () => child.kill('SIGKILL');
+  process.once('exit', kill);
+  return async () => {
+    process.off('exit', kill);
+    const exit = isRunning(child) && once(child, 'exit');
+    kill();
+    await exit;
+  };
+}
+
+/** Asks again and again, until the server answers, ends, or has used up `patience`. */
+export async function untilAnswering(
+  server: ChildProcess,
+  ask: () => Promise<unknown>,
+  patience: number,
+): Promise<void> {
+  const { spawnfile } = server;
+  const deadline = Date.now() + patience;
+  for (;;) {
+    try {
+      await ask();
+      return;
+    } catch (error) {
+      if (!isRunning(server) || Date.now() > deadline)
+        throw new Error(`${spawnfile} did not start: ${messageOf(error)}`);
+      await sleep(25);
+    }
+  }
+}
