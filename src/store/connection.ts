@@ -61,7 +61,7 @@ export function openRedis(address: RedisAddress, options: RedisOptions = {}): Re
 }
 
 /** A command fails at once while Redis is away, and is never sent twice: the caller decides what to repeat. */
-export const FAIL_FAST: RedisOptions = {
+const FAIL_FAST: RedisOptions = {
   enableOfflineQueue: false,
   autoResendUnfulfilledCommands: false,
   maxRetriesPerRequest: 0,

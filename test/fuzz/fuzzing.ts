@@ -83,7 +83,7 @@ const AWKWARD = [
   .concat('1e999', '9'.repeat(400), '{"__proto__":{"name":"x"}}')
   .concat([50, 20_000].map((depth) => '['.repeat(depth) + ']'.repeat(depth)));
 
-export const swaps = fc.array(
+const swaps = fc.array(
   fc.record({
     at: place,
     // No text takes the value out.
@@ -97,7 +97,7 @@ export const swaps = fc.array(
 type Swaps = typeof swaps extends fc.Arbitrary<infer Value> ? Value : never;
 
 /** The tree as JSON, with some values swapped. It reaches into JSON that is carried as text or in base64. */
-export function swapped(tree: unknown, steps: Swaps): string {
+function swapped(tree: unknown, steps: Swaps): string {
   let count = 0;
   let chosen = new Map<number, string | undefined>();
 

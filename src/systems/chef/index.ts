@@ -19,7 +19,7 @@ import { chefWitness } from './witness.js';
 export type { NodeDefinition } from './nodes.js';
 export type { ChefClient, ChefNode, NodeFacts } from './objects.js';
 
-export const DEFAULT_TIMEOUT = '30s';
+const DEFAULT_TIMEOUT = '30s';
 const DEFAULT_POLL = '1m';
 
 /** Fewer than the requests that one `ChefApi` makes at once, so that a deletion never waits once it has begun. */

@@ -7,7 +7,7 @@ import { DOMAIN } from '../config.js';
 import { REVERSE_FLEET, REVERSE4, REVERSE6 } from '../world.js';
 import { startFakeIpa } from './fake-server.js';
 
-export const ZONES = [DOMAIN, REVERSE4, REVERSE6, REVERSE_FLEET];
+const ZONES = [DOMAIN, REVERSE4, REVERSE6, REVERSE_FLEET];
 
 /** A fake FreeIPA for one test, and the means to point sexton or a bare client at it. */
 export async function startIpa() {

@@ -5,7 +5,7 @@ import { DOMAIN } from '../config.js';
 import { REVERSE_FLEET, REVERSE4 } from '../world.js';
 import { type Answer, type Call, type FakeRoute53, startFakeRoute53 } from './fake.js';
 
-export const ZONES = [DOMAIN, REVERSE4, REVERSE_FLEET];
+const ZONES = [DOMAIN, REVERSE4, REVERSE_FLEET];
 
 /** What a service lends its systems, in memory. Clients that share it stand for the workers of one service. */
 export function surroundingsInMemory() {

@@ -78,6 +78,6 @@ function withValues(
   return [...sets.filter((other) => other !== old), { ...set, ...fields, ResourceRecords: records }];
 }
 
-export function recordOf(type: ResourceRecordSet['Type'], value: string): ResourceRecord {
+function recordOf(type: ResourceRecordSet['Type'], value: string): ResourceRecord {
   return { Value: type === 'PTR' ? `${writeName(value)}.` : value };
 }

@@ -16,7 +16,7 @@ export interface Job {
 /** For each minion that was asked, what it gave or why it gave nothing. */
 export type Returns<T> = Map<string, T | Setback>;
 
-export function callOf(job: Job, ids: string[]): Call {
+function callOf(job: Job, ids: string[]): Call {
   return { client: 'local', tgt: ids.map(exact), tgt_type: 'list', ...WAITS, ...job };
 }
 
