@@ -1,12 +1,11 @@
-import { generateKeyPairSync } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR } from '../../src/model/time.js';
 import { scratchFolder, writeConfig } from '../support/config.js';
 import { serve } from '../support/processes.js';
+import { newKey } from '../support/salt/masters.js';
 import { resultFor, startSaltSystems, WAYS } from '../support/salt/world.js';
 import { A, at, B, created, destroyed, fleetOf, recordsOf, WEB1 } from '../support/world.js';
 
-const newKey = () => generateKeyPairSync('ed25519').publicKey.export({ type: 'spki', format: 'pem' });
 const states = (keys: object) => Object.keys(keys).sort();
 
 describe.each(WAYS)('with %s', (_, runner) => {

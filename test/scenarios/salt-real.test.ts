@@ -1,19 +1,10 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { isSaltInstalled, startRealSalt } from '../../scripts/lab/salt/real-master.js';
 import { OPS_TOKEN } from '../support/config.js';
-import { startFakeSalt } from '../support/salt/fake-master.js';
-import { attachStreams } from '../support/salt/fake-streams.js';
+import { mastersBeside, startFakeWithBus, withAndWithoutRunner } from '../support/salt/masters.js';
 import { startSexton } from '../support/sexton.js';
 import { A, B, created, destroyed, WEB1 } from '../support/world.js';
 
-async function startFakeWithBus(options) {
-  const master = await startFakeSalt(options);
-  attachStreams(master);
-  return master;
-}
-
-const MASTERS = [['the fake', startFakeWithBus], ...(isSaltInstalled() ? [['a real', startRealSalt]] : [])];
-const CASES = MASTERS.flatMap(([name, start]) => [false, true].map((runner) => ({ name, start, runner })));
+const CASES = withAndWithoutRunner(mastersBeside(startFakeWithBus));
 
 it.each(CASES)(
   'tells the whole story on $name master (runner: $runner)',

@@ -1,4 +1,3 @@
-import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -7,20 +6,11 @@ import { PILLAR_SECRET } from '../../scripts/lab/salt/master.js';
 import { isSaltInstalled, startRealSalt } from '../../scripts/lab/salt/real-master.js';
 import { fingerprintOf, Salt } from '../../src/systems/salt/index.js';
 import { OPS_TOKEN } from '../support/config.js';
-import { startFakeSalt } from '../support/salt/fake-master.js';
-import { attachStreams } from '../support/salt/fake-streams.js';
+import { mastersBeside, newKey, startFakeWithBus } from '../support/salt/masters.js';
 import { leftBy, startSweeper } from '../support/salt/sweeps.js';
 import { destroyed, WEB1 } from '../support/world.js';
 
-const newKey = () => generateKeyPairSync('ed25519').publicKey.export({ type: 'spki', format: 'pem' });
-
-async function startFakeWithBus(options) {
-  const master = await startFakeSalt(options);
-  attachStreams(master);
-  return master;
-}
-
-const MASTERS = [['the fake', startFakeWithBus], ...(isSaltInstalled() ? [['a real', startRealSalt]] : [])];
+const MASTERS = mastersBeside(startFakeWithBus);
 
 async function startWorld({ start = startFakeWithBus, runner = true, poll = '1h', ...settings } = {}) {
   const master = await start({ runner });

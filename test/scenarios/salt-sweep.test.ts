@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { isSaltInstalled, startRealSalt } from '../../scripts/lab/salt/real-master.js';
 import { HOUR } from '../../src/model/time.js';
 import { startFakeSalt } from '../support/salt/fake-master.js';
+import { mastersBeside, withAndWithoutRunner } from '../support/salt/masters.js';
 import { evidenceOn, ghostsIn, startSweeper } from '../support/salt/sweeps.js';
 import { destroyed } from '../support/world.js';
 
@@ -10,8 +10,7 @@ const LIVING = ['app1', 'app2', 'app3'];
 const KEY = { type: 'salt-key', system: 'salt' };
 const CACHE = { type: 'salt-cache', system: 'salt', mineTtl: '90m' };
 
-const MASTERS = [['the fake', startFakeSalt], ...(isSaltInstalled() ? [['a real', startRealSalt]] : [])];
-const CASES = MASTERS.flatMap(([name, start]) => [false, true].map((runner) => ({ name, start, runner })));
+const CASES = withAndWithoutRunner(mastersBeside(startFakeSalt));
 
 async function startWorld({ start = startFakeSalt, runner = true, layout, living, ...settings } = {}) {
   const master = await start({ runner, layout });
