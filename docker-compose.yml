@@ -10,7 +10,7 @@ services:
     depends_on:
       redis:
         condition: service_healthy
-    # Loopback only: it speaks plain HTTP, so other machines should come through a TLS proxy.
+    # Loopback only: other machines should come by `tls`, or through a TLS proxy.
     ports:
       - 127.0.0.1:8470:8470
     # From the shell, or from .env beside this file.

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
+import { readVersion } from '../engine/monitoring/version.js';
 import { check } from './check.js';
 import { discard, release, retry } from './decide.js';
 import { emit } from './emit.js';
@@ -20,13 +20,12 @@ import { status } from './status.js';
 import { sweep } from './sweep.js';
 
 // From dist/src/cli, where this file runs.
-const { version } = JSON.parse(readFileSync(new URL('../../../package.json', import.meta.url), 'utf8'));
 
 const program = new Command('sexton')
   .description('Removes what dead machines leave behind, and reads it back.')
   .option('-c, --config <file>', 'the config file (default: ./sexton.yaml)')
   .option('--json', 'print JSON')
-  .version(version)
+  .version(readVersion())
   // Its errors are printed with all others, so that --json has them too.
   .configureOutput({ outputError: () => {} })
   .configureHelp({ showGlobalOptions: true })

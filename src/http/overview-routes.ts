@@ -1,10 +1,9 @@
 import { Router } from 'express';
 import { inTime } from '../engine/intake.js';
-import { InputError, quote } from '../model/errors.js';
 import { LATEST_EVENTS_KEPT } from '../store/vitals.js';
 import type { Backend } from './backend.js';
 import { sendJson } from './errors.js';
-import { allowOnly, parameter } from './request.js';
+import { allowOnly, limitOf } from './request.js';
 
 export const USUAL_LIMIT = 50;
 
@@ -18,15 +17,9 @@ export function overviewRoutes({ lookout }: Backend): Router {
 
   router.get('/events', async (request, response) => {
     allowOnly(request, ['limit']);
-    const limit = parameter(request, 'limit', parseLimit) ?? USUAL_LIMIT;
+    const limit = limitOf(request, LATEST_EVENTS_KEPT) ?? USUAL_LIMIT;
     sendJson(response, 200, await inTime(lookout.latestEvents(limit)));
   });
 
   return router;
-}
-
-function parseLimit(text: string): number {
-  const limit = Number(text);
-  if (Number.isInteger(limit) && limit >= 1 && limit <= LATEST_EVENTS_KEPT) return limit;
-  throw new InputError(`${quote(text)} is not a number from 1 to ${LATEST_EVENTS_KEPT}`);
 }

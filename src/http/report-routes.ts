@@ -7,7 +7,7 @@ import { parseLine } from '../model/text.js';
 import { parseSince } from '../model/time.js';
 import { type Backend, hostIn, settled } from './backend.js';
 import { NotFoundError, sendJson } from './errors.js';
-import { allowOnly, parameter, waitOf } from './request.js';
+import { allowOnly, limitOf, parameter, waitOf } from './request.js';
 
 export const HOSTS_A_PAGE = 1000;
 export const MATCHES_SHOWN = 50;
@@ -27,7 +27,7 @@ export function reportRoutes(backend: Backend): Router {
 
   router.get('/held', async (request, response) => {
     const statuses = parameter(request, 'status', parseStatuses) ?? ['held', 'failed', 'unresolved'];
-    const limit = parameter(request, 'limit', parseLimit) ?? HOSTS_A_PAGE;
+    const limit = limitOf(request, HOSTS_A_PAGE) ?? HOSTS_A_PAGE;
     sendJson(response, 200, await reports.openWork(statuses, limit, parameter(request, 'after', String)));
   });
 
@@ -46,14 +46,14 @@ export function reportRoutes(backend: Backend): Router {
     const system = parseSystem(backend, parameter(request, 'system', String));
     const since = parameter(request, 'since', (text) => parseSince(text, backend.now())) ?? 0;
     const after = parameter(request, 'after', parseCursor) ?? { time: since, spelling: '' };
-    const limit = parameter(request, 'limit', parseLimit) ?? HOSTS_A_PAGE;
+    const limit = limitOf(request, HOSTS_A_PAGE) ?? HOSTS_A_PAGE;
     sendJson(response, 200, await reports.additions({ system, after, limit }, backend.domain));
   });
 
   router.get('/search', async (request, response) => {
     allowOnly(request, ['q', 'limit']);
     const text = parameter(request, 'q', (words) => parseLine(words, LONGEST_ID)) ?? '';
-    const limit = parameter(request, 'limit', parseLimit) ?? MATCHES_SHOWN;
+    const limit = limitOf(request, HOSTS_A_PAGE) ?? MATCHES_SHOWN;
     sendJson(response, 200, await reports.search({ text, limit }, backend.domain));
   });
 
@@ -83,10 +83,4 @@ function parseStatuses(text: string): OpenStatus[] {
     if (!status) throw new InputError(`${quote(word)} is not one of ${OPEN_STATUSES.join(', ')}`);
     return status;
   });
-}
-
-function parseLimit(text: string): number {
-  const limit = Number(text);
-  if (Number.isInteger(limit) && limit >= 1 && limit <= HOSTS_A_PAGE) return limit;
-  throw new InputError(`${quote(text)} is not a number from 1 to ${HOSTS_A_PAGE}`);
 }

@@ -5,7 +5,7 @@ import { inField, parseLine } from '../model/text.js';
 import { formatDuration, HOUR, parseDuration } from '../model/time.js';
 
 const MEGABYTE = 1024 * 1024;
-export const LARGEST_BODY = 2 * MEGABYTE;
+const LARGEST_BODY_MEGABYTES = 2;
 
 /** The type of JSON Lines, in which a caller may ask for a slow answer's progress. */
 export const LINES = 'application/x-ndjson';
@@ -17,7 +17,7 @@ const { port1: NOWHERE } = new MessageChannel();
 NOWHERE.close();
 
 /** The raw bytes, whatever the content type says. One past the limit is refused without waiting for its end. */
-export function readBody(request: IncomingMessage, megabytes = LARGEST_BODY / MEGABYTE): Promise<Buffer> {
+export function readBody(request: IncomingMessage, megabytes = LARGEST_BODY_MEGABYTES): Promise<Buffer> {
   const largest = megabytes * MEGABYTE;
   return new Promise((resolve, reject) => {
     const tooLarge = (): void =>
@@ -112,4 +112,12 @@ export function reasonOf(request: IncomingMessage): string | undefined {
 export function parseBoolean(text: string): boolean {
   if (text !== 'true' && text !== 'false') throw new InputError(`${quote(text)} is not true or false`);
   return text === 'true';
+}
+
+export function limitOf(request: IncomingMessage, most: number): number | undefined {
+  return parameter(request, 'limit', (text) => {
+    const limit = Number(text);
+    if (Number.isInteger(limit) && limit >= 1 && limit <= most) return limit;
+    throw new InputError(`${quote(text)} is not a number from 1 to ${most}`);
+  });
 }

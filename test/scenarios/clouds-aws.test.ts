@@ -67,7 +67,7 @@ async function startAwsWorld() {
 }
 
 describe("with EventBridge's events", () => {
-  it('scenario 30: gives two instances of one name their records, and takes each away by its id alone', async () => {
+  it('gives two instances of one name their records, and takes each away by its id alone', async () => {
     const { start, launch, records } = await startAwsWorld();
     const sexton = await start();
     const [first, second] = [await launch(), await launch()];
@@ -82,7 +82,7 @@ describe("with EventBridge's events", () => {
     expect([(await sexton.tell('terminated', second)).status, await records()]).toEqual(['done', []]);
   });
 
-  it('scenario 12: learns an existing instance at start, and takes only its address from a name that has moved', async () => {
+  it('learns an existing instance at start, and takes only its address from a name that has moved', async () => {
     const { start, existing, records } = await startAwsWorld();
     const old = await existing();
     const sexton = await start();
@@ -97,7 +97,7 @@ describe("with EventBridge's events", () => {
     expect(await records()).toEqual(recordsOf(WEB1, ...B.addresses));
   });
 
-  it('scenario 13: keeps the death of an instance with no name, and cleans it once that is learned', async () => {
+  it('keeps the death of an instance with no name, and cleans it once that is learned', async () => {
     const { start, plant, records } = await startAwsWorld();
     const [{ instanceId, address }] = await moto.launch();
     await plant(...recordsOf(WEB1, address));
@@ -111,7 +111,7 @@ describe("with EventBridge's events", () => {
     expect([(await sexton.event(id, '?wait=20s')).status, await records()]).toEqual(['done', []]);
   });
 
-  it('scenario 29: holds the death of an instance that is only stopped, or too new for EC2 to know', async () => {
+  it('holds the death of an instance that is only stopped, or too new for EC2 to know', async () => {
     const { start, existing, records, account } = await startAwsWorld();
     const stopped = await existing();
     await moto.stop(stopped.instanceId);

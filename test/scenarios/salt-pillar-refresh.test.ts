@@ -32,7 +32,7 @@ async function start(systems = ['salt']) {
   };
 }
 
-describe('26: a pillar fails to render', () => {
+describe('a pillar fails to render', () => {
   it('stops at the canary, and the route fails with the error text', async () => {
     const { pillar, post } = await start();
     await post({ targets: ['web*'] });

@@ -99,7 +99,7 @@ describe('a Nova notification', () => {
   });
 });
 
-it("29: keeps a stopped, shelved or soft-deleted server's records until it is deleted, and never its user's token", async () => {
+it("keeps a stopped, shelved or soft-deleted server's records until it is deleted, and never its user's token", async () => {
   const { sexton, records } = await startWorld({
     sources: { nova: { type: 'openstack', token: OPS_TOKEN } },
     log: { level: 'debug', format: 'json' },

@@ -33,7 +33,7 @@ const reasonOf =
     (await sexton.result(id, handler)).reason;
 
 describe('pins on a real agent', () => {
-  it('finds a pinned node again after a wipe and after a restart, and never brings it back (scenario 28)', async () => {
+  it('finds a pinned node again after a wipe and after a restart, and never brings it back', async () => {
     const agent = agents.app1;
     const sexton = await start();
     expect(await sexton.pin('app1')).toEqual({

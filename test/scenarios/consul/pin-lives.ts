@@ -99,7 +99,7 @@ describe('a pin', () => {
     expect([await node.meta(), (await sexton.pins(node.name)).meta]).toEqual([OWN, {}]);
   });
 
-  it("stays when it is the successor's and the predecessor's death comes late (scenario 3)", async () => {
+  it("stays when it is the successor's and the predecessor's death comes late", async () => {
     const [sexton, node] = await Promise.all([start(), addNode()]);
     const old = { name: node.name, instanceId: 'a', addresses: ['198.51.100.2'] };
     await sexton.settle(created({ name: node.name, instanceId: 'b', addresses: [node.address] }, at(10)));

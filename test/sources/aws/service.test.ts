@@ -36,7 +36,7 @@ async function startWithWeb1() {
   return { sexton, sns, send, expectUntouched };
 }
 
-it('scenario 29: a stopped, interrupted or warm-pool instance lives until it is terminated', async () => {
+it('a stopped, interrupted or warm-pool instance lives until it is terminated', async () => {
   const { sexton, send, expectUntouched } = await startWithWeb1();
   const ignored = { status: 200, events: [], ignored: 1 };
   for (const name of [

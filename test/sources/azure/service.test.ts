@@ -103,7 +103,7 @@ it.each([
   expect(() => loadConfig(writeConfig(scratchFolder(), sourcesWith(settings)), catalog)).toThrow(message);
 });
 
-it('scenario 29: cleans no VM that is deallocated, or loses an extension or an interface', async () => {
+it('cleans no VM that is deallocated, or loses an extension or an interface', async () => {
   const { inhabit, records, send } = await startAzureWorld();
   await inhabit({ name: 'node7', addresses: ['192.0.2.7'] }, { name: 'node8', addresses: ['192.0.2.8'] });
 

@@ -84,7 +84,7 @@ it.each([
   expect(() => loadConfig(writeConfig(scratchFolder(), sourcesWith(settings)), catalog)).toThrow(message);
 });
 
-it('scenario 29: leaves a preempted instance alone, and cleans it once it is deleted', async () => {
+it('leaves a preempted instance alone, and cleans it once it is deleted', async () => {
   const { sexton, inhabit, records } = await startWorld(sourcesWith({ token: TOKEN }));
   await inhabit({ name: 'node7', addresses: ['192.0.2.7'] });
   const send = (body: object) => deliver(sexton, 'gcp?wait=30s', body, bearer(TOKEN));

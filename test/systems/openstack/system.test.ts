@@ -37,7 +37,7 @@ it.each([
   expect(await list()).toMatchObject([{ name: `${name}.example.test`, addresses }]);
 });
 
-it('scenario 29: finds a stopped, shelved, failed or soft-deleted server present', async () => {
+it('finds a stopped, shelved, failed or soft-deleted server present', async () => {
   const { cloud, about } = await start(0);
   const states = ['SHUTOFF', 'SHELVED_OFFLOADED', 'ERROR', 'SOFT_DELETED', 'DELETED'];
   const ids = [...states.map((status) => cloud.boot('web', '10.0.0.1', { status })), randomUUID()];
