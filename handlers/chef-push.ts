@@ -86,7 +86,9 @@ export const chefPush: HandlerType<typeof PushSchema, Chef> = {
       },
 
       survey: () => survey(push, chef),
-      restore: restoresNothing('it does not come back, and a running node signs in to Push Jobs again by itself'),
+      restore: restoresNothing(
+        'it does not come back, and a running node signs in to Push Jobs again by itself',
+      ),
       check: () => push.check(),
     };
   },
@@ -110,7 +112,8 @@ function planEntry(entry: Case): Plan<Eviction> {
   if (duty.kind === 'drop' && duty.isCommanded) return { changes };
   // The node would go first, and only this entry shows that the inventory has left out a living machine.
   const isOverlooked = duty.kind === 'retirement' && duty.isUnlisted && state.availability === 'available';
-  if (hasNode && !isOverlooked && (!isStuck(state) || surveyedIn(duty))) return spare(state, 'Chef has a node of that name');
+  if (hasNode && !isOverlooked && (!isStuck(state) || surveyedIn(duty)))
+    return spare(state, 'Chef has a node of that name');
   if (duty.kind === 'drop') return { changes, hold: duty.recurs ? whyItReturns(state) : undefined };
 
   if (state.availability !== 'available') return { changes };

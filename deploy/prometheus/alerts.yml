@@ -6,20 +6,20 @@ groups:
       - alert: SextonDown
         expr: up{job=~"sexton.*"} == 0
         for: 5m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
-          summary: '{{ $labels.instance }} does not answer. Senders that do not retry lose their events.'
+          summary: "{{ $labels.instance }} does not answer. Senders that do not retry lose their events."
 
       - alert: SextonRedisAway
         expr: sexton_redis_up == 0
         for: 2m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
-          summary: '{{ $labels.instance }} cannot use Redis. It stores no event, does no work and sends no notification.'
+          summary: "{{ $labels.instance }} cannot use Redis. It stores no event, does no work and sends no notification."
 
       - alert: SextonBrakeTripped
         expr: max by (job) (sexton_brake_tripped) == 1
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: The brake holds all removals. Read "sexton held", and then release or discard with --all.
 
@@ -27,7 +27,7 @@ groups:
         expr: >-
           sum by (job) (max by (job, status) (sexton_open_events)) > 0.8 * min by (job) (sexton_backlog_limit)
         for: 5m
-        labels: {severity: critical}
+        labels: { severity: critical }
         annotations:
           summary: '{{ $value }} events are open. At the "backlog" limit, senders are refused.'
 
@@ -35,21 +35,21 @@ groups:
       - alert: SextonBacklogOld
         expr: max by (job) (sexton_oldest_pending_seconds) > 1800 unless max by (job) (sexton_paused) == 1
         for: 5m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: An event has been pending for over 30 minutes. "sexton status" shows which handler is behind.
 
       - alert: SextonWorkStuck
         expr: max by (job, status) (sexton_stuck_events) > 0
         for: 15m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: 'Work on {{ $value }} events is {{ $labels.status }}, and waits for an operator. See "sexton held".'
 
       - alert: SextonPaused
         expr: max by (job) (sexton_paused) == 1
         for: 4h
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: Work has been paused for 4 hours. "sexton resume" ends that.
 
@@ -59,16 +59,16 @@ groups:
           sum by (job, system) (rate(sexton_system_errors_total[10m]))
           > 0.5 * sum by (job, system) (rate(sexton_system_contacts_total[10m]))
         for: 15m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
-          summary: 'Most contacts with {{ $labels.system }} fail. The dashboard has the last error.'
+          summary: "Most contacts with {{ $labels.system }} fail. The dashboard has the last error."
 
       - alert: SextonBusAway
         expr: max by (job, source) (sexton_bus_connected) == 0
         for: 5m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
-          summary: 'No events come through the bus of {{ $labels.source }}.'
+          summary: "No events come through the bus of {{ $labels.source }}."
 
       - alert: SextonSenderRefused
         expr: >-
@@ -76,14 +76,14 @@ groups:
           (increase(sexton_events_total{outcome=~"unauthorized|invalid|unavailable|error"}[15m])) > 0
           unless on (job, source) max by (job, source) (sexton_source_failing) == 0
         for: 5m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
-          summary: 'Requests to {{ $labels.source }} are refused as {{ $labels.outcome }}, and none has passed since.'
+          summary: "Requests to {{ $labels.source }} are refused as {{ $labels.outcome }}, and none has passed since."
 
       - alert: SextonSweepFailed
         expr: max by (job) (sexton_last_sweep_failed) == 1 and max by (job) (sexton_sweep_interval_seconds)
         for: 15m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: The last sweep stopped short. The dashboard says why.
 
@@ -92,7 +92,7 @@ groups:
           time() - max by (job) (sexton_last_sweep_timestamp_seconds)
           > 2 * max by (job) (sexton_sweep_interval_seconds)
         for: 15m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: No sweep has ended in twice "sweep.every". Is a worker running?
 
@@ -101,6 +101,6 @@ groups:
           sum by (job) (increase(sexton_notifications_total{outcome="failed"}[10m])) > 0
           unless sum by (job) (increase(sexton_notifications_total{outcome="sent"}[10m])) > 0
         for: 15m
-        labels: {severity: warning}
+        labels: { severity: warning }
         annotations:
           summary: The receiver takes no notification. The log has the cause.
