@@ -77,7 +77,7 @@ export class DnsHandler implements Handler<DnsChange> {
       const later = await findSpread(this.provider, touched);
       if (later) return { ...plan, later };
     }
-    if (changes.length > 0) return { ...plan, pointsAtHolder: intent.wanted.length > 0 };
+    if (changes.length > 0) return { pointsAtHolder: intent.wanted.length > 0, ...plan };
     if (verifyWith.length === 0) return plan;
     const later = await findLag(verifyWith, { name: host.name, sets, unwanted: intent.unwanted, pointers });
     return { ...plan, later, skip: plan.skip ?? whyUnproven(host.duty, present, this.options.counts) };

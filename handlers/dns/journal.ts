@@ -38,7 +38,7 @@ export function withSiblings(change: DnsChange, sets: RecordSet[], pointers: Poi
   if (!change.destructive) return change;
   const pointer = pointers.find(({ address }) => change.addresses.includes(address));
   const targets = pointer && 'set' in pointer ? pointer.set.values : [];
-  return { ...change, sealed: { addresses: addressesIn(sets), targets } };
+  return { sealed: { addresses: addressesIn(sets), targets }, ...change };
 }
 
 /** An entry without siblings is taken to have had none, so that doubt leads to a hold. */
