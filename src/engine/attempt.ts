@@ -1,7 +1,8 @@
 import type { Tenure } from '../async/fence.js';
 import type { Context, HostView } from '../contracts/handler.js';
-import { isEvidence } from '../model/events.js';
+import { isEvidence, meaningOf } from '../model/events.js';
 import { type HostRecord, resultOf, unsettledClaimsOf } from '../model/host.js';
+import { anchorOf, hasAnchorIn } from '../model/ledger/machine.js';
 import { bareResult, type Note, type Progress, type Result, type Status, toNote } from '../model/results.js';
 import type { Task } from '../model/tasks.js';
 import { type Clock, formatDuration, MINUTE, SECOND } from '../model/time.js';
@@ -40,7 +41,7 @@ export class Attempt {
   ) {
     const results = task.claims.map((claim) => resultOf(host, claim, setting.running.name));
     const earlier = results.find((result) => result.progress !== undefined) ?? bareResult('pending');
-    this.progress = earlier.progress ? structuredClone(earlier.progress) : {};
+    this.progress = earlier.progress ? carriedOver(earlier.progress, task) : {};
     this.plan = earlier;
     const { allowed } = task.claims[0];
     if (allowed) this.progress.ceiling ??= allowed[setting.running.name] ?? [];
@@ -126,7 +127,7 @@ export class Attempt {
 
   private async makePlan(identities: HostView['identities']): Promise<GuardedPlan> {
     const { running, context, policy, now } = this.setting;
-    const { duty, holders, claims } = this.task;
+    const { duty, holders, lives, claims } = this.task;
     const firstRead = this.progress.firstRead ?? now();
     const view = {
       name: this.host.name,
@@ -161,6 +162,8 @@ export class Attempt {
     this.plan = { changes: plan.changes.map(toNote), left: plan.left ?? [] };
     if (plan.later === undefined && duty.kind !== 'birth') {
       progress.ceiling ??= plan.changes.filter(({ destructive }) => destructive).map(({ key }) => key);
+      if (meaningOf(claims[0]) === 'birth')
+        progress.ceilingFor ??= lives.flatMap((life) => anchorOf(life) ?? []);
     }
     return plan;
   }
@@ -233,4 +236,15 @@ export class Attempt {
     const isProof = this.task.duty.kind === 'birth' && this.setting.running.handler.provesBirths;
     return { status, reason, changes, left, isProof: isProof || undefined };
   }
+}
+
+/**
+ * A birth answers for the machines that it replaced, and later perhaps for more, its own among them.
+ * What was read, planned and approved for the first says nothing of those.
+ */
+function carriedOver(earlier: Progress, { lives }: Task): Progress {
+  const progress = structuredClone(earlier);
+  const { ceilingFor, journalled, stuckSince, attempts } = progress;
+  const isSameWork = !ceilingFor || lives.every((life) => hasAnchorIn(life, ceilingFor));
+  return isSameWork ? progress : { journalled, stuckSince, attempts };
 }

@@ -64,7 +64,12 @@ const AFTER: Record<Action, (result: Result, reason?: string) => Result> = {
     reason: 'released by an operator',
     changes,
     left,
-    progress: { journalled: progress?.journalled, approved: true, ceiling: changes.map(({ key }) => key) },
+    progress: {
+      journalled: progress?.journalled,
+      approved: true,
+      ceiling: changes.map(({ key }) => key),
+      ceilingFor: progress?.ceilingFor,
+    },
   }),
   discard: ({ progress }, reason) => ({
     status: 'skipped',

@@ -35,6 +35,8 @@ export interface Progress {
   firstRead?: number;
   /** The only destructive changes that may still be made, by key. */
   ceiling?: string[];
+  /** For a birth: the anchors of the machines that the ceiling was set for. */
+  ceilingFor?: string[];
   /** An operator has seen the plan behind the ceiling, and released it. */
   approved?: true;
   /** Written to the journal, and so perhaps applied. */

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../src/model/time.js';
 import { gate, startWithNotebooks, throwing } from '../support/notebook.js';
-import { A, created, destroyed } from '../support/world.js';
+import { A, at, B, created, destroyed } from '../support/world.js';
 
 const ADDRESS = '192.0.2.1';
 
@@ -189,4 +189,27 @@ describe('pause', () => {
     expect((await sexton.host('web1')).machines).toMatchObject([{ retired: null }]);
     expect(book.calls).toEqual([]);
   });
+});
+
+it("does not hold a machine's clean-up to the first plan of the one that it had replaced", async () => {
+  const { sexton, book } = await startWithNotebooks();
+  const C = { ...B, instanceId: 'c' };
+  await sexton.settle(created(A, at(0)));
+  book.beforeApply = throwing(new Error('down'));
+  // A notebook removes nothing under a holder, so this one is given a plan for the predecessor.
+  const plan = book.plan.bind(book);
+  book.plan = ({ name, duty }) =>
+    plan({ name, holders: duty.machines.some(({ instanceIds }) => instanceIds[0] === 'c') ? [C] : [] });
+  book.write('web1', 'of a');
+  const [birth] = await sexton.post(created(B, at(1)));
+  await expect.poll(async () => (await sexton.result(birth.id, 'book')).reason).toBe('down');
+
+  await sexton.admin('POST', '/pause');
+  book.write('web1', 'of b');
+  await sexton.post([created(C, at(2)), destroyed(C, at(3))]);
+  book.beforeApply = () => {};
+  await sexton.admin('POST', '/resume');
+  await sexton.untilIdle();
+
+  expect(book.read('web1')).toEqual([]);
 });
