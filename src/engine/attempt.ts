@@ -162,9 +162,9 @@ export class Attempt {
     this.plan = { changes: plan.changes.map(toNote), left: plan.left ?? [] };
     if (plan.later === undefined && duty.kind !== 'birth') {
       progress.ceiling ??= plan.changes.filter(({ destructive }) => destructive).map(({ key }) => key);
-      if (meaningOf(claims[0]) === 'birth')
-        progress.ceilingFor ??= lives.flatMap((life) => anchorOf(life) ?? []);
     }
+    if (meaningOf(claims[0]) === 'birth')
+      progress.ceilingFor ??= lives.flatMap((life) => anchorOf(life) ?? []);
     return plan;
   }
 

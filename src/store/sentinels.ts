@@ -93,6 +93,7 @@ export class Sentinels {
   readonly members: Sentinel[];
   master: Endpoint | undefined;
   private silence: string | undefined;
+  private epoch = 0;
   private readonly sockets = new Set<Socket>();
   private asking: Repeating | undefined;
 
@@ -172,13 +173,16 @@ export class Sentinels {
       ),
     );
     const [latest] = answers.filter((answer) => answer !== undefined).sort((a, b) => b.epoch - a.epoch);
-    if (latest) this.moveTo(latest.master);
-    else if (this.asking && this.silence === undefined)
+    // A sentinel that was cut off still names the old master. Only if all agree has the group been set up anew.
+    if (latest && (latest.epoch >= this.epoch || faults.length === 0))
+      this.moveTo(latest.master, latest.epoch);
+    else if (!latest && this.asking && this.silence === undefined)
       this.log.warn({ faults }, 'no sentinel answers, so a failover would go unnoticed');
     this.silence = latest ? undefined : faults.join('; ');
   }
 
-  private moveTo(master: Endpoint): void {
+  private moveTo(master: Endpoint, epoch: number): void {
+    this.epoch = epoch;
     const address = formatEndpoint(master);
     if (this.master && formatEndpoint(this.master) === address) return;
     this.log.info({ master: address }, 'the sentinels name a master');
