@@ -22,9 +22,9 @@ import { deathOf, fleetOf, secondsTakenBy, withFleetInDns } from './dns-fleet.js
 import { postAll } from './load.js';
 import { until } from './programs.js';
 
-const fleet = fleetOf(101);
-/** Between two deaths, so that each finds the service idle. */
-const REST = 50;
+const fleet = fleetOf(21);
+/** Between two deaths, so that each finds the service idle, and its connections to BIND closed. */
+const REST = 600;
 const STRANDED = Number(process.env.BENCH_MACHINES ?? 100_000);
 const DEAD_ZONE = 'dead.test';
 
