@@ -150,7 +150,8 @@ export class Intake {
       const filing = filings[index];
       if (filing) this.observer.noteFiling(claim, filing);
     }
-    await this.queues.wake(wakes);
+    // The sender need not wait for this: the work is owed by now, and the timer makes up for a lost wake-up.
+    void this.queues.wake(wakes);
 
     const acknowledgements = await Promise.all(
       filings.flatMap((filing, index) =>

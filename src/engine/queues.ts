@@ -3,6 +3,7 @@ import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import { batched } from '../async/batch.js';
 import { withDeadline } from '../async/deadline.js';
+import { pause } from '../async/waiting.js';
 import { messageOf } from '../model/errors.js';
 import { SECOND } from '../model/time.js';
 import { openRedis, type RedisAddress } from '../store/connection.js';
@@ -24,6 +25,10 @@ const QUEUE_PREFIX = `${HASH_TAG}:queue`;
 const HOSTS_A_JOB = 64;
 const JOBS_AT_ONCE = 128;
 
+/** A job costs as much as several hosts do, so in a burst the next one gets some milliseconds to fill. */
+const SMALLEST_BURST = 4;
+const BURST_REST = 20;
+
 /** `add()` waits for ever for a Redis that was never reachable. */
 const ADD_TIMEOUT = SECOND / 2;
 
@@ -31,6 +36,7 @@ const ADD_TIMEOUT = SECOND / 2;
 export class Queues {
   private readonly client: Redis;
   private readonly lanes = new Map<string, Lane>();
+  private latestWake: Promise<unknown> | undefined;
 
   constructor(
     private readonly address: RedisAddress,
@@ -42,7 +48,9 @@ export class Queues {
   /** Never fails: the work is already owed in the store, where the timer will find it. */
   async wake(wakes: Wake[]): Promise<void> {
     try {
-      await Promise.all(wakes.map(({ handler, host }) => this.laneOf(handler).add(host)));
+      const waking = Promise.all(wakes.map(({ handler, host }) => this.laneOf(handler).add(host)));
+      if (wakes.length > 0) this.latestWake = waking;
+      await waking;
     } catch (error) {
       this.log.debug({ error: messageOf(error) }, 'a wake-up is left to the timer');
     }
@@ -76,6 +84,7 @@ export class Queues {
   }
 
   async close(): Promise<void> {
+    await this.latestWake?.catch(() => {});
     const closing = Promise.all([...this.lanes.values()].map(({ queue }) => queue.close()));
     await withDeadline(closing, SECOND, 'Redis').catch(() => {});
     this.client.disconnect();
@@ -96,7 +105,7 @@ export class Queues {
     queue.on('error', (error) => this.log.debug({ handler, error: messageOf(error) }, 'queue error'));
     const lane = {
       queue,
-      add: batched((hosts: string[]) => addJobs(queue, hosts), { size: 4096, concurrency: 2 }),
+      add: batched((hosts: string[]) => addJobs(queue, hosts), { size: 4096, concurrency: 1 }),
     };
     this.lanes.set(handler, lane);
     return lane;
@@ -112,5 +121,6 @@ async function addJobs(queue: Queue<WakeUp>, hosts: string[]): Promise<string[]>
   const adding: Promise<unknown>[] = [];
   while (unique.length > 0) adding.push(queue.add('wake', { hosts: unique.splice(0, HOSTS_A_JOB) }));
   await withDeadline(Promise.all(adding), ADD_TIMEOUT, 'Redis');
+  if (hosts.length >= SMALLEST_BURST) await pause(BURST_REST);
   return hosts;
 }

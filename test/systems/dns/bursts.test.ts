@@ -61,3 +61,24 @@ it.each([
 
   expect(await removeAndReadBack(dns)).toEqual(fleet.map(() => ['A']));
 });
+
+it('sends a burst of queries over TCP, and goes back to UDP where those get no proper answer', async () => {
+  const { bind } = await dnsLab(lines);
+  const protocols = new Set();
+  let garbles = false;
+  const dns = await clientThrough(bind, ({ kind, protocol, forward }) => {
+    if (kind === 'query') protocols.add(protocol);
+    return garbles && kind === 'query' && protocol === 'tcp' ? Buffer.alloc(12) : forward();
+  });
+  const readAll = async () => {
+    const found = await Promise.all(fleet.map(({ name }) => dns.lookUp(ZONE, name, ['A'])));
+    expect(found.map(({ sets }) => sets[0].values)).toEqual(fleet.map(({ address }) => [address]));
+  };
+
+  await readAll();
+  expect([...protocols]).toEqual(['tcp']);
+
+  garbles = true;
+  await readAll();
+  expect([...protocols]).toEqual(['tcp', 'udp']);
+});

@@ -127,9 +127,12 @@ describe('an outage', () => {
       },
       '1h',
     );
-    const outcomes = twoThousandCalls(dns);
-    await expect.poll(() => protocols.size).toBe(2);
+    const burst = twoThousandCalls(dns);
+    await expect.poll(() => protocols.has('tcp')).toBe(true);
+    const single = outcomeOf(dns.lookUp(ZONE, `single.${ZONE}`, ['A']));
+    await expect.poll(() => protocols.has('udp')).toBe(true);
     await dns.close();
-    for (const outcome of new Set(await outcomes)) expect(outcome).toMatch(/^passing: .*closed/);
+    for (const outcome of new Set([...(await burst), await single]))
+      expect(outcome).toMatch(/^passing: .*closed/);
   });
 });

@@ -14,7 +14,7 @@ export class ZoneQueries {
   }
 
   async ask(name: string, type: WireType): Promise<Reply> {
-    const reply = await this.#transport.overUdp({ opcode: 'QUERY', name, type });
+    const reply = await this.#transport.query({ opcode: 'QUERY', name, type });
     // The rcode is about where an alias ends, which may be in a loop. The alias itself was still answered.
     if (isAnswer(reply.rcode) || isAliased(reply, name)) return reply;
     throw queryFault(this.#transport.server, this.#zone, name, reply.rcode);

@@ -9,7 +9,7 @@ import { breakdown, type Exchange, silence } from './exchange.js';
 /** Far below any server's own limit, so that a kept connection does not go stale. */
 const IDLE_TIMEOUT = 500;
 
-/** Carries one message at a time on each connection, and keeps a connection for the next message of a burst. */
+/** Carries one call at a time on each connection, and keeps a connection for the next call of a burst. */
 export class TcpChannel {
   readonly #server: Endpoint;
   readonly #timeout: number;
@@ -22,12 +22,24 @@ export class TcpChannel {
   }
 
   async send(exchange: Exchange): Promise<Reply> {
+    const [reply] = await this.sendAll([exchange]);
+    return reply as Reply;
+  }
+
+  /** Writes them all at once, on one connection. Their ids must differ, as the replies may come in any order. */
+  async sendAll(exchanges: Exchange[]): Promise<Reply[]> {
     const socket = this.#take();
     try {
-      const reply = exchange.read(await this.#roundTrip(socket, exchange));
-      if (!reply || reply.truncated) throw new Error('what it sent is not a reply to the request');
+      const messages = await this.#roundTrip(socket, exchanges);
+      const byId = new Map(messages.map((bytes) => [bytes.length < 2 ? -1 : bytes.readUInt16BE(0), bytes]));
+      const replies = exchanges.map(({ id, read }) => {
+        const bytes = byId.get(id);
+        const reply = bytes && read(bytes);
+        if (!reply || reply.truncated) throw new Error('what it sent is not a reply to the request');
+        return reply;
+      });
       this.#idle.add(socket.unref().setTimeout(IDLE_TIMEOUT));
-      return reply;
+      return replies;
     } catch (error) {
       socket.destroy();
       throw this.#fault(error);
@@ -44,7 +56,7 @@ export class TcpChannel {
     const messagesIn = messageSplitter();
     let timer = setTimeout(giveUp, this.#timeout);
     try {
-      socket.write(framed(request));
+      socket.write(framed([request]));
       for await (const chunk of socket) {
         clearTimeout(timer);
         yield* messagesIn(chunk);
@@ -87,19 +99,20 @@ export class TcpChannel {
     });
   }
 
-  async #roundTrip(socket: Socket, { bytes, fence }: Exchange): Promise<Buffer> {
-    const { promise, resolve, reject } = deferred<Buffer>();
+  async #roundTrip(socket: Socket, exchanges: Exchange[]): Promise<Buffer[]> {
+    const { promise, resolve, reject } = deferred<Buffer[]>();
     const timer = setTimeout(() => reject(silence(this.#server, 'TCP', this.#timeout)), this.#timeout);
     const messagesIn = messageSplitter();
+    const messages: Buffer[] = [];
     const onData = (chunk: Buffer): void => {
-      const [message] = messagesIn(chunk);
-      if (message) resolve(message);
+      messages.push(...messagesIn(chunk));
+      if (messages.length >= exchanges.length) resolve(messages);
     };
     const onEnd = (): void => reject(new Error('it closed the connection without a reply'));
     const write = (): void => {
       try {
-        fence?.assertOpen();
-        socket.write(framed(bytes));
+        for (const { fence } of exchanges) fence?.assertOpen();
+        socket.write(framed(exchanges.map(({ bytes }) => bytes)));
       } catch (error) {
         reject(error);
       }
@@ -117,8 +130,8 @@ export class TcpChannel {
   }
 }
 
-function framed(message: Buffer): Buffer {
-  return Buffer.concat([uint16(message.length), message]);
+function framed(messages: Buffer[]): Buffer {
+  return Buffer.concat(messages.flatMap((message) => [uint16(message.length), message]));
 }
 
 /** Takes a connection's chunks in order, and gives the messages that each one completes. */

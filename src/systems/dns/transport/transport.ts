@@ -1,7 +1,9 @@
+import { batched } from '../../../async/batch.js';
 import type { Fence } from '../../../async/fence.js';
 import { type Endpoint, formatEndpoint } from '../../../model/addresses.js';
+import { MINUTE } from '../../../model/time.js';
 import { encodeRequest, type Reply, type Request, readReply } from '../wire/message.js';
-import { breakdown } from './exchange.js';
+import { breakdown, type Exchange } from './exchange.js';
 import { Gate } from './gate.js';
 import { TcpChannel } from './tcp.js';
 import { UdpChannel } from './udp.js';
@@ -9,6 +11,10 @@ import { UdpChannel } from './udp.js';
 // A default socket buffer holds about 200 small datagrams, and BIND's TCP listen queue 10 connections.
 const UDP_IN_FLIGHT = 64;
 const TCP_IN_FLIGHT = 8;
+const PIPELINES_IN_FLIGHT = 2;
+const PIPELINES_REST = 10 * MINUTE;
+const SMALLEST_PIPELINE = 24;
+const LARGEST_PIPELINE = 256;
 
 export interface Sealed {
   bytes: Buffer;
@@ -40,6 +46,8 @@ export class Transport {
   readonly #tcp: TcpChannel;
   readonly #udpGate = new Gate(UDP_IN_FLIGHT);
   readonly #tcpGate = new Gate(TCP_IN_FLIGHT);
+  readonly #pipelineGate = new Gate(PIPELINES_IN_FLIGHT);
+  #noPipelinesUntil = 0;
   #closed: Error | undefined;
 
   constructor(server: Endpoint, timeout: number, seal = unsigned, fence?: Fence) {
@@ -50,6 +58,12 @@ export class Transport {
     this.#udp = new UdpChannel(server, timeout);
     this.#tcp = new TcpChannel(server, timeout);
   }
+
+  /** In a burst, queries share one write to a TCP connection, where each datagram would cost a system call. */
+  readonly query = batched((requests: Request[]) => this.#queryAll(requests), {
+    size: LARGEST_PIPELINE,
+    concurrency: Number.POSITIVE_INFINITY,
+  });
 
   /** For a request that is safe to repeat. A reply that does not fit a datagram is fetched over TCP. */
   async overUdp(request: Request): Promise<Reply> {
@@ -93,16 +107,40 @@ export class Transport {
     channel: UdpChannel | TcpChannel,
     request: Request,
   ): Promise<{ reply: Reply; verify: Sealed['verify'] }> {
+    const exchange = this.#prepare(request, this.#udp.unusedId());
+    return { reply: await channel.send(exchange), verify: exchange.verify };
+  }
+
+  #prepare(request: Request, id: number): Exchange & Sealed {
     if (this.#closed) throw this.#closed;
-    const id = this.#udp.unusedId();
     const { bytes, verify } = this.#seal(encodeRequest(id, request));
     const fence = request.updates?.length ? this.#fence : undefined;
-    const reply = await channel.send({
-      id,
-      bytes,
-      fence,
-      read: (received) => readReply(received, id, request),
+    return { id, bytes, fence, verify, read: (received) => readReply(received, id, request) };
+  }
+
+  async #queryAll(requests: Request[]): Promise<(Reply | Error)[]> {
+    const oneByOne = (): Promise<(Reply | Error)[]> =>
+      Promise.all(requests.map((request) => this.overUdp(request).catch((error: Error) => error)));
+    if (requests.length < SMALLEST_PIPELINE || performance.now() < this.#noPipelinesUntil) return oneByOne();
+    try {
+      return await this.#pipelineGate.run(() => this.#pipeline(requests));
+    } catch {
+      // Some servers, and some firewalls, take only one query on a connection.
+      this.#noPipelinesUntil = performance.now() + PIPELINES_REST;
+      return oneByOne();
+    }
+  }
+
+  async #pipeline(requests: Request[]): Promise<(Reply | Error)[]> {
+    const exchanges = requests.map((request, id) => this.#prepare(request, id));
+    const replies = await this.#tcp.sendAll(exchanges);
+    return replies.map((reply, id) => {
+      try {
+        exchanges[id]?.verify(reply);
+        return reply;
+      } catch (error) {
+        return error as Error;
+      }
     });
-    return { reply, verify };
   }
 }
