@@ -3,8 +3,12 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    // The tests mostly wait for servers, so two at once pay even on two cores.
-    maxWorkers: 2,
+    // The tests often wait for servers, so three at once pay even on two cores.
+    maxWorkers: 3,
+    // Loading the service afresh for each file would take a quarter of the run.
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
     // So that the AWS client finds nobody's real credentials, and asks no metadata address for any.
     env: {
       AWS_ACCESS_KEY_ID: 'testing',
