@@ -10,6 +10,8 @@ import type { CatalogNode, Check, Member, Service } from '../../src/systems/cons
 import { freePort } from './ports.js';
 
 const PATIENCE = 40_000;
+/** An agent whose first sync fails, as on a busy machine, would not try again for up to a minute. */
+const FIRST_SYNC = 13_000;
 const LOG_KEPT = 2000;
 
 /** The policy in docs/consul.md. */
@@ -181,7 +183,13 @@ export class ConsulLab {
     const home = randomUUID();
     let child = await this.#launch(home, config);
     // The leader registers a member bare. Only the agent's own sync brings meta.
+    let relaunchAt = Date.now() + FIRST_SYNC;
     await this.#until(`${name} to sync`, async () => {
+      if (Date.now() > relaunchAt) {
+        await this.#end(child, 'SIGKILL');
+        child = await this.#launch(home, config);
+        relaunchAt = Date.now() + FIRST_SYNC;
+      }
       const { Node, Services = {} } = (await this.#entry(name)) ?? {};
       const hasServices = services.every((service) => service.name in Services);
       return Node?.ID === id && Node.Meta?.['consul-network-segment'] !== undefined && hasServices;

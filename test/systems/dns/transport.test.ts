@@ -99,7 +99,8 @@ describe('an outage', () => {
     for (const outcome of new Set(await twoThousandCalls(dns))) {
       expect(outcome).toMatch(/^passing: .*did not answer/);
     }
-    expect(tried.size).toBeLessThan(100);
+    // Two pipelines of queries, and the datagrams that follow them.
+    expect(tried.size).toBeLessThan(2 * 256 + 100);
 
     silent = false;
     expect(await dns.lookUp(ZONE, WEB, ['A'])).toMatchObject(FOUND);

@@ -68,8 +68,12 @@ export class UdpChannel {
   }
 
   #transmit({ bytes }: Exchange): void {
-    if (this.#socket) this.#socket.send(bytes);
-    else if (!this.#opening) void this.#open();
+    const socket = this.#socket;
+    if (!socket && !this.#opening) void this.#open();
+    // The news that the port is closed may come as the next datagram's error, and in no other way.
+    socket?.send(bytes, (error) => {
+      if (error && socket === this.#socket) this.abort(error);
+    });
   }
 
   async #open(): Promise<void> {
@@ -78,7 +82,7 @@ export class UdpChannel {
       const socket = await connect(this.#server, this.#failures);
       socket.on('message', (bytes) => this.#receive(bytes)).on('error', (error) => this.abort(error));
       this.#socket = socket;
-      for (const { exchange } of this.#calls.values()) socket.send(exchange.bytes);
+      for (const { exchange } of this.#calls.values()) this.#transmit(exchange);
       this.#closeIfIdle();
     } catch (error) {
       this.abort(error);
