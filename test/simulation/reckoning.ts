@@ -21,13 +21,18 @@ async function untilQuiet({ deployment, senders, signal }: Scene) {
 export async function settle(scene: Scene): Promise<void> {
   const { deployment, chronicle } = scene;
   const { admin } = apiAt(() => deployment.url);
+  // A follower stays held for a moment after its leader has ended, and so may be listed many times.
+  const released = new Set<string>();
   for (;;) {
     const { held, failed, unresolved } = await untilQuiet(scene);
     if (held + failed + unresolved === 0) return;
-    const open = JSON.stringify(await admin('GET', '/held'));
+    const listing = await admin('GET', '/held');
+    const open = JSON.stringify(listing);
     chronicle.note('operator', open);
     if (failed + unresolved > 0) throw new Error(`work has failed or is unresolved: ${open}`);
-    chronicle.count('events: held and released', held);
+    const fresh = listing.events.filter(({ id }) => !released.has(id));
+    for (const { id } of fresh) released.add(id);
+    chronicle.count('events: held and released', fresh.length);
     await admin('POST', '/release');
   }
 }
