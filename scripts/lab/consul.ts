@@ -192,7 +192,9 @@ export class ConsulLab {
       }
       const { Node, Services = {} } = (await this.#entry(name)) ?? {};
       const hasServices = services.every((service) => service.name in Services);
-      return Node?.ID === id && Node.Meta?.['consul-network-segment'] !== undefined && hasServices;
+      // A rebuilt agent can keep its ID, and then only the address tells its node from its predecessor's.
+      const isOwn = Node?.ID === id && Node.Address === address;
+      return isOwn && Node.Meta?.['consul-network-segment'] !== undefined && hasServices;
     });
 
     const agent: ConsulAgent = {

@@ -179,6 +179,7 @@ describe('a living agent', () => {
     const diedAt = new Date().toISOString();
     expect(await lab.member('rebuilt')).toMatchObject({ Status: FAILED, Tags: { id: agents.rebuilt.id } });
     expect(await lab.serfHealth('rebuilt')).toBe('critical');
+    expect(await lab.node('cloned')).toMatchObject({ ID: agents.cloned.id, Address: clone.address });
 
     const birth = await sexton.settle(created(b, new Date(Date.now() + 2 * MINUTE).toISOString()));
     const death = await sexton.settle(destroyed(a, diedAt));
