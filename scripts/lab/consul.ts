@@ -28,6 +28,11 @@ const GOSSIP = {
   gossip_interval: '50ms',
 };
 
+interface Entry {
+  Node: CatalogNode;
+  Services: Record<string, Service>;
+}
+
 export interface AgentOptions {
   id?: string;
   /** Any of 127.0.0.0/8. */
@@ -221,8 +226,10 @@ export class ConsulLab {
     return agent;
   }
 
-  #entry(name: string): Promise<{ Node: CatalogNode; Services: Record<string, Service> } | null> {
-    return this.api('GET', `/v1/catalog/node/${name}`);
+  async #entry(name: string): Promise<Entry | undefined> {
+    const entry = await this.api<Entry | null>('GET', `/v1/catalog/node/${name}`);
+    // Consul also tries the name as the start of a node ID, and `db` starts one in 256.
+    return entry?.Node.Node.toLowerCase() === name.toLowerCase() ? entry : undefined;
   }
 
   async #launch(home: string, config: object): Promise<ChildProcess> {

@@ -50,7 +50,7 @@ describe('a call', () => {
   it('does not take a name for the start of a node ID', async () => {
     await lab.register({ Node: 'other', ID: `cafe${randomUUID().slice(4)}`, Address: '192.0.2.1' });
 
-    expect(await lab.node('cafe')).toMatchObject({ Node: 'other' });
+    expect(await lab.api('GET', '/v1/catalog/node/cafe')).toMatchObject({ Node: { Node: 'other' } });
     expect(await clientOf(lab.settings).catalog.node('cafe')).toBeUndefined();
   });
 
