@@ -213,3 +213,25 @@ it("does not hold a machine's clean-up to the first plan of the one that it had 
 
   expect(book.read('web1')).toEqual([]);
 });
+
+it("does not stretch a birth's release to the clean-up of that machine itself", async () => {
+  const { sexton, book } = await startWithNotebooks();
+  const C = { ...B, instanceId: 'c' };
+  await sexton.settle(created(A, at(0)));
+  const plan = book.plan.bind(book);
+  book.plan = async ({ name }) => ({ ...(await plan({ name, holders: [] })), hold: 'unsure' });
+  book.write('web1', 'of a');
+  const birth = await sexton.settle(created(B, at(1)));
+  expect(birth.results).toMatchObject([{ status: 'held', changes: [{ key: 'of a' }] }]);
+
+  await sexton.admin('POST', '/pause');
+  await sexton.admin('POST', '/release');
+  book.write('web1', 'of b');
+  await sexton.post([created(C, at(2)), destroyed(C, at(3))]);
+  await sexton.admin('POST', '/resume');
+
+  expect((await sexton.event(birth.id, '?wait=30s')).results).toMatchObject([
+    { status: 'held', changes: [{ key: 'of a' }, { key: 'of b' }] },
+  ]);
+  expect(book.read('web1')).toEqual(['of a', 'of b']);
+});
