@@ -43,4 +43,15 @@ describe('on a build that is broken on purpose', { timeout }, () => {
     const ghosts = violations.map(({ what }) => what).join('\n');
     for (const sign of [/ (A|PTR) /, / in salt/, / in chef/]) expect(ghosts).toMatch(sign);
   });
+
+  it('sees an event lost, if a death is acknowledged and not stored', async () => {
+    const storing = 'const { filings, wakes } = await inTime(';
+    const pretence = `if (claims[0].claim.type === 'instance.destroyed')
+      return claims.map(({ name, claim }) => ({ id: claim.id, name, status: 'pending' }));`;
+    const sabotage: Sabotage[] = [
+      { file: 'src/engine/intake.js', find: storing, replace: `${pretence} ${storing}` },
+    ];
+    const { violations } = await simulate({ seed: 3, rounds: 0, steps: 12, sabotage });
+    expect(violations.map(({ check }) => check)).toContain('an acknowledged event was lost');
+  });
 });
