@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { translate } from '../../../src/sources/chef/translate.js';
+import { SEEDED } from '../../support/claims.js';
 import { GUID, READING, sample, WEB1 } from './harness.js';
 
 const read = (message: unknown, reading: object = {}, isRelayed = false) =>
@@ -102,5 +103,6 @@ it('still sees the machine, whatever stands in place of its attributes', () => {
       for (const node of nodes) expect(read(sample('run-converge', { node })).name).toBe(WEB1);
       expect(read(junk)).toBeUndefined();
     }),
+    SEEDED,
   );
 });

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { encodeRequest, type Request, readReply } from '../../../src/systems/dns/wire/message.js';
 import { encodeName, readName } from '../../../src/systems/dns/wire/names.js';
+import { SEEDED } from '../../support/claims.js';
 import { emptyReply } from '../../support/dns-proxy.js';
 
 describe('the wire format', () => {
@@ -15,6 +16,7 @@ describe('the wire format', () => {
         const { name } = readName(wire(labels), 0);
         expect(encodeName(name)).toEqual(wire(labels.map((bytes) => bytes.map(lower))));
       }),
+      SEEDED,
     );
   });
 
@@ -29,7 +31,7 @@ describe('the wire format', () => {
       fc.property(fc.uint8Array({ maxLength: 80, size: 'max' }), (tail) => {
         readReply(Buffer.concat([head, tail]), 7, request);
       }),
-      { numRuns: 2000 },
+      SEEDED,
     );
   });
 });
