@@ -45,4 +45,6 @@ do {
   }
   seed++;
 } while (Date.now() < end);
-console.log(`The promises held with every seed from ${firstSeed} to ${seed - 1}.`);
+const lastSeed = seed - 1;
+const seeds = lastSeed === firstSeed ? `seed ${firstSeed}` : `every seed from ${firstSeed} to ${lastSeed}`;
+console.log(`The promises held with ${seeds}.`);
