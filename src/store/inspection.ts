@@ -25,13 +25,20 @@ export async function inspectRedis(client: Redis, tolerance: Tolerance): Promise
 }
 
 /** Refuses a Redis that is unfit, warns of one that is risky, and stamps a new one with the format version. */
-export async function admitRedis(client: Redis, tolerance: Tolerance, log: Logger): Promise<void> {
-  for (const finding of await inspectRedis(client, tolerance)) {
-    if (finding.level === 'error') throw new UnfitStoreError(`${finding.message}: ${finding.fix}`);
-    if (finding.level === 'warning')
-      log.warn({ risk: finding.message, fix: finding.fix }, 'Redis may lose events');
-  }
-  await client.hsetnx(keys.control, 'format', FORMAT_VERSION);
+export function admission(tolerance: Tolerance, log: Logger): (client: Redis) => Promise<void> {
+  let hadLedger = false;
+  return async (client) => {
+    for (const finding of await inspectRedis(client, tolerance)) {
+      if (finding.level === 'error') throw new UnfitStoreError(`${finding.message}: ${finding.fix}`);
+      if (finding.level === 'warning')
+        log.warn({ risk: finding.message, fix: finding.fix }, 'Redis may lose events');
+    }
+    const isEmpty = (await client.hsetnx(keys.control, 'format', FORMAT_VERSION)) === 1;
+    if (isEmpty && hadLedger)
+      log.error('Redis came back empty: the ledger, open work and any pause are lost');
+    else if (isEmpty) log.info('starting a new ledger');
+    hadLedger = true;
+  };
 }
 
 function parseInfo(text: string): Map<string, string> {

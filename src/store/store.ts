@@ -7,7 +7,7 @@ import { Controls } from './controls.js';
 import { Directory } from './directory.js';
 import { Flights } from './flights.js';
 import { Hosts, type IntakeRules } from './hosts.js';
-import { admitRedis, type Tolerance } from './inspection.js';
+import { admission, type Tolerance } from './inspection.js';
 import { FORMAT_VERSION, keys } from './keys.js';
 import { Listings } from './listings.js';
 import { Locks } from './locks.js';
@@ -55,7 +55,7 @@ export class Store {
 
   /** Refuses a Redis that is unfit. One that is merely away is waited for in the background. */
   static async open(options: StoreOptions, now: Clock, log: Logger): Promise<Store> {
-    const connection = new Connection(options.address, (client) => admitRedis(client, options, log), log);
+    const connection = new Connection(options.address, admission(options, log), log);
     const store = new Store(connection, options, now);
     await connection.firstAttempt();
     await store.assertWritable().catch((error: unknown) => {
