@@ -123,12 +123,19 @@ function percentile(values: number[], share: number): number {
 async function gapWithoutSexton(node: Registration, lab: ConsulLab): Promise<number> {
   const pin = () => register([{ ...node, Meta: { ...node.Meta, ...BUSY } }], lab);
   const { Results } = await pin();
+  let isWiped = false;
+  function wipe(): Promise<number> {
+    isWiped = true;
+    return gapAfterWiping(node, lab);
+  }
   async function mend(): Promise<void> {
-    const index = await discardListAfter(Results[0].Node.ModifyIndex, lab);
+    let index = Results[0].Node.ModifyIndex;
+    // A server that has just started changes the list too, with its own node.
+    while (!isWiped) index = await discardListAfter(index, lab);
     // A watcher asks again at once, and so is sent the list for its own repair too.
     await Promise.all([discardListAfter(index, lab), pin()]);
   }
-  const [gap] = await Promise.all([pause(BETWEEN_WIPES).then(() => gapAfterWiping(node, lab)), mend()]);
+  const [gap] = await Promise.all([pause(BETWEEN_WIPES).then(wipe), mend()]);
   return gap;
 }
 
