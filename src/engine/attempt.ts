@@ -88,9 +88,10 @@ export class Attempt {
       ];
       const owed = claims.filter((claim) => claim.handlers.includes(leader));
       const statuses = owed.map((claim) => resultOf(this.host, claim, leader).status);
+      // Pending goes first: a repeated death gives the leader another try at what it was stopped on.
+      if (statuses.includes('pending')) return wait('pending', `it comes after ${leader}`);
       const stopped = statuses.find((status) => status === 'held' || status === 'failed');
       if (stopped) return wait('held', `it comes after ${leader}, which is ${stopped}`);
-      if (statuses.includes('pending')) return wait('pending', `it comes after ${leader}`);
     }
     return undefined;
   }

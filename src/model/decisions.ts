@@ -41,9 +41,10 @@ export function decide(
   const isAffected = (result: Result): boolean =>
     action === 'discard' ? isOpen(result.status) : isMeant(result);
   const updates = claims.flatMap((claim) =>
-    resultsOf(host, claim)
-      .filter(([, result]) => isAffected(result))
-      .map(([handler, result]) => ({ claim: claim.id, handler, result: AFTER[action](result, reason) })),
+    resultsOf(host, claim).flatMap(([handler, before]) => {
+      const result = isAffected(before) ? AFTER[action](before, reason) : resumed(before);
+      return result ? [{ claim: claim.id, handler, result }] : [];
+    }),
   );
 
   const decision: Decision = {
@@ -85,6 +86,15 @@ const AFTER: Record<Action, (result: Result, reason?: string) => Result> = {
     progress: { ...progress, stuckSince: undefined, attempts: undefined },
   }),
 };
+
+/**
+ * Work that was held only behind other work waits for it again, with nothing approved. If it stayed held until its
+ * worker came by, the event would look stuck whenever the other work ended first.
+ */
+function resumed(result: Result): Result | undefined {
+  if (!result.derived || result.status !== 'held') return undefined;
+  return { ...result, status: 'pending', reason: 'it waits for the work that comes before it' };
+}
 
 function confirmationsOf(host: HostRecord, claims: Claim[]): Record<string, string[]> {
   const { readings } = fold(host.events);

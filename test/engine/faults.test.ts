@@ -1,7 +1,6 @@
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { PermanentError } from '../../src/contracts/faults.js';
 import { DAY } from '../../src/model/time.js';
-import { GRACE } from '../../src/store/encoding.js';
 import { gate, startWithNotebooks, throwing } from '../support/notebook.js';
 import { A, created, destroyed } from '../support/world.js';
 
@@ -96,44 +95,4 @@ it('says so, and fails in the end, when work is pending for a handler that has l
 
   sexton.advance(DAY);
   await expect.poll(result).toMatchObject({ status: 'failed' });
-});
-
-describe('after', () => {
-  const handlers = { second: { after: 'first' }, first: {} };
-
-  it('makes a handler wait for the one before it', async () => {
-    const { sexton, first, second } = await startWithNotebooks({}, handlers);
-    const stop = gate();
-    first.beforePlan = stop.pass;
-    const [death] = await sexton.post(destroyed(A));
-    sexton.advance(GRACE);
-    await expect
-      .poll(() => sexton.result(death.id, 'second'))
-      .toMatchObject({ reason: 'it comes after first' });
-    expect(second.calls).toEqual([]);
-
-    stop.open();
-
-    expect((await sexton.event(death.id, '?wait=30s')).status).toBe('done');
-  });
-
-  it('holds it while that one has failed, and lets it follow a retry', async () => {
-    const { sexton, first } = await startWithNotebooks({}, handlers);
-    first.beforePlan = throwing(new PermanentError('wrong key'));
-    const death = await sexton.settle(destroyed(A));
-    expect(death.results).toMatchObject([{ status: 'held' }, { status: 'failed' }]);
-    expect((await sexton.admin('POST', '/release')).events).toEqual([]);
-
-    first.beforePlan = () => {};
-
-    expect((await sexton.admin('POST', '/retry?wait=30s')).events).toMatchObject([{ status: 'done' }]);
-  });
-
-  it('does not wait for work that is not owed', async () => {
-    const { sexton, first } = await startWithNotebooks({}, handlers);
-
-    const { events } = await sexton.admin('DELETE', '/hosts/web1?handler=second&wait=30s');
-
-    expect([events[0].status, first.calls]).toEqual(['done', []]);
-  });
 });

@@ -44,6 +44,7 @@ export class Notebook {
 export async function startWithNotebooks(
   settings: object = {},
   handlers: Record<string, object> = { book: {} },
+  { concurrency = 64 } = {},
 ) {
   const names = Object.keys(handlers);
   const books = Object.fromEntries(names.map((name) => [name, new Notebook()]));
@@ -59,7 +60,7 @@ export async function startWithNotebooks(
     systems: ['shelf'],
     actsOnBirths: false,
     actsOnDrops: true,
-    concurrency: 64,
+    concurrency,
     create: (_settings, _system, { name }) => books[name],
   };
   const sexton = await startSexton(

@@ -1,0 +1,96 @@
+import { expect, it } from 'vitest';
+import { PermanentError } from '../../src/contracts/faults.js';
+import { GRACE } from '../../src/store/encoding.js';
+import { gate, startWithNotebooks, throwing } from '../support/notebook.js';
+import { A, destroyed } from '../support/world.js';
+
+const handlers = { second: { after: 'first' }, first: {} };
+
+it('makes a handler wait for the one before it', async () => {
+  const { sexton, first, second } = await startWithNotebooks({}, handlers);
+  const stop = gate();
+  first.beforePlan = stop.pass;
+  const [death] = await sexton.post(destroyed(A));
+  sexton.advance(GRACE);
+  await expect
+    .poll(() => sexton.result(death.id, 'second'))
+    .toMatchObject({ reason: 'it comes after first' });
+  expect(second.calls).toEqual([]);
+
+  stop.open();
+
+  expect((await sexton.event(death.id, '?wait=30s')).status).toBe('done');
+});
+
+it('holds a follower while its leader has failed, and lets it follow a retry', async () => {
+  const { sexton, first } = await startWithNotebooks({}, handlers);
+  first.beforePlan = throwing(new PermanentError('wrong key'));
+  const death = await sexton.settle(destroyed(A));
+  expect(death.results).toMatchObject([{ status: 'held' }, { status: 'failed' }]);
+  expect((await sexton.admin('POST', '/release')).events).toEqual([]);
+
+  first.beforePlan = () => {};
+
+  expect((await sexton.admin('POST', '/retry?wait=30s')).events).toMatchObject([{ status: 'done' }]);
+});
+
+it.each([
+  { action: 'retry', settings: {}, beforePlan: throwing(new PermanentError('wrong key')) },
+  { action: 'release', settings: { brake: { machines: 1 } }, beforePlan: () => {} },
+])('keeps the event pending after a $action, until the follower has had its turn', async (given) => {
+  const { sexton, first, second } = await startWithNotebooks(given.settings, handlers, { concurrency: 1 });
+  first.write('web0', '192.0.2.10');
+  first.write('web1', '192.0.2.1');
+  await sexton.settle(destroyed({ name: 'web0' }));
+  first.beforePlan = given.beforePlan;
+  const death = await sexton.settle(destroyed(A));
+  expect(death.results[0]).toMatchObject({ handler: 'second', status: 'held' });
+
+  const busy = gate();
+  second.beforePlan = busy.pass;
+  await sexton.admin('DELETE', '/hosts/other?handler=second');
+  await busy.reached;
+  first.beforePlan = () => {};
+  await sexton.admin('POST', `/events/${death.id}/${given.action}`);
+  await expect.poll(() => sexton.result(death.id, 'first')).toMatchObject({ status: 'done' });
+
+  expect((await sexton.event(death.id)).status).toBe('pending');
+  busy.open();
+  expect((await sexton.event(death.id, '?wait=30s')).status).toBe('done');
+});
+
+it('holds a follower again if the retry fails too', async () => {
+  const { sexton, first, second } = await startWithNotebooks({}, handlers);
+  first.beforePlan = throwing(new PermanentError('wrong key'));
+  const death = await sexton.settle(destroyed(A));
+
+  await sexton.admin('POST', '/retry?wait=30s');
+
+  expect((await sexton.event(death.id)).results).toMatchObject([{ status: 'held' }, { status: 'failed' }]);
+  expect(second.calls).toEqual([]);
+});
+
+it('waits, and is not held, while a repeated death gives the leader that failed another try', async () => {
+  const { sexton, first } = await startWithNotebooks({}, handlers);
+  first.beforePlan = throwing(new PermanentError('wrong key'));
+  await sexton.settle(destroyed(A));
+  const stop = gate();
+  first.beforePlan = stop.pass;
+
+  const [again] = await sexton.post(destroyed(A));
+  sexton.advance(GRACE);
+
+  await expect
+    .poll(() => sexton.result(again.id, 'second'))
+    .toMatchObject({ status: 'pending', reason: 'it comes after first' });
+  stop.open();
+  expect((await sexton.event(again.id, '?wait=30s')).status).toBe('done');
+});
+
+it('does not wait for work that is not owed', async () => {
+  const { sexton, first } = await startWithNotebooks({}, handlers);
+
+  const { events } = await sexton.admin('DELETE', '/hosts/web1?handler=second&wait=30s');
+
+  expect([events[0].status, first.calls]).toEqual(['done', []]);
+});
