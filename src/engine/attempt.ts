@@ -1,6 +1,6 @@
 import type { Tenure } from '../async/fence.js';
 import type { Context, HostView } from '../contracts/handler.js';
-import { isEvidence, meaningOf } from '../model/events.js';
+import { type Claim, isEvidence, meaningOf } from '../model/events.js';
 import { type HostRecord, resultOf, unsettledClaimsOf } from '../model/host.js';
 import { anchorOf, hasAnchorIn } from '../model/ledger/machine.js';
 import { bareResult, type Note, type Progress, type Result, type Status, toNote } from '../model/results.js';
@@ -81,19 +81,24 @@ export class Attempt {
     if (this.task.doubt !== undefined) return undefined;
 
     for (const leader of this.setting.running.after) {
+      const own = this.statusesOf(leader, this.task.claims);
+      // A repeated death gives the leader another try at what it was stopped on.
+      if (own.includes('pending')) return wait('pending', `it comes after ${leader}`);
+
       // A late event can add a machine to a claim that the leader has already answered without it.
-      const claims = [
-        ...this.task.claims,
-        ...this.task.lives.flatMap((life) => unsettledClaimsOf(this.host, life, leader)),
-      ];
-      const owed = claims.filter((claim) => claim.handlers.includes(leader));
-      const statuses = owed.map((claim) => resultOf(this.host, claim, leader).status);
-      // Pending goes first: a repeated death gives the leader another try at what it was stopped on.
-      if (statuses.includes('pending')) return wait('pending', `it comes after ${leader}`);
+      const unsettled = this.task.lives.flatMap((life) => unsettledClaimsOf(this.host, life, leader));
+      const statuses = [...own, ...this.statusesOf(leader, unsettled)];
       const stopped = statuses.find((status) => status === 'held' || status === 'failed');
       if (stopped) return wait('held', `it comes after ${leader}, which is ${stopped}`);
+      if (statuses.includes('pending')) return wait('pending', `it comes after ${leader}`);
     }
     return undefined;
+  }
+
+  private statusesOf(handler: string, claims: Claim[]): Status[] {
+    return claims
+      .filter((claim) => claim.handlers.includes(handler))
+      .map((claim) => resultOf(this.host, claim, handler).status);
   }
 
   private async converge(tenure: Tenure): Promise<Result> {

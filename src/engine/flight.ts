@@ -134,7 +134,7 @@ export class Flight {
 type Outcome = NonNullable<Step['outcome']>;
 
 function delayAfter({ derived, progress }: Result, { retry }: Policy): number {
-  // The work that it waits for wakes it. This is only for when that handler has left the config.
+  // The work that it waits for wakes it. This is for when it does not, as when that handler has left the config.
   if (derived) return 5 * MINUTE;
   const backoff = Math.min(retry.first * 2 ** ((progress?.attempts ?? 1) - 1), retry.max);
   // Jitter, so that the hosts of one outage do not come back in step.

@@ -40,9 +40,10 @@ export function decide(
   // A claim is taken back from every handler at once, while a plan is approved only where it was shown.
   const isAffected = (result: Result): boolean =>
     action === 'discard' ? isOpen(result.status) : isMeant(result);
-  const updates = claims.flatMap((claim) =>
+  const updates = openClaimsOf(host).flatMap((claim) =>
     resultsOf(host, claim).flatMap(([handler, before]) => {
-      const result = isAffected(before) ? AFTER[action](before, reason) : resumed(before);
+      const isDecided = claims.includes(claim) && isAffected(before);
+      const result = isDecided ? AFTER[action](before, reason) : resumed(before);
       return result ? [{ claim: claim.id, handler, result }] : [];
     }),
   );
@@ -88,8 +89,8 @@ const AFTER: Record<Action, (result: Result, reason?: string) => Result> = {
 };
 
 /**
- * Work that was held only behind other work waits for it again, with nothing approved. If it stayed held until its
- * worker came by, the event would look stuck whenever the other work ended first.
+ * Work that was held only behind other work, on any of the host's events, waits for it again with nothing approved.
+ * If it stayed held until its worker came by, its event would look stuck whenever the other work ended first.
  */
 function resumed(result: Result): Result | undefined {
   if (!result.derived || result.status !== 'held') return undefined;

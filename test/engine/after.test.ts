@@ -1,8 +1,10 @@
 import { expect, it } from 'vitest';
 import { PermanentError } from '../../src/contracts/faults.js';
+import { Section } from '../../src/contracts/settings.js';
 import { GRACE } from '../../src/store/encoding.js';
+import { OPS_TOKEN } from '../support/config.js';
 import { gate, startWithNotebooks, throwing } from '../support/notebook.js';
-import { A, destroyed } from '../support/world.js';
+import { A, B, created, destroyed } from '../support/world.js';
 
 const handlers = { second: { after: 'first' }, first: {} };
 
@@ -85,6 +87,60 @@ it('waits, and is not held, while a repeated death gives the leader that failed 
     .toMatchObject({ status: 'pending', reason: 'it comes after first' });
   stop.open();
   expect((await sexton.event(again.id, '?wait=30s')).status).toBe('done');
+});
+
+it("holds a follower behind a failed leader, though the machine's birth is still pending", async () => {
+  const testify = () => Promise.reject(new Error('the cloud is down'));
+  const cloud = {
+    type: 'cloud',
+    schema: Section({}),
+    testifies: true,
+    create: () => ({ witness: { testify }, close: async () => {} }),
+  };
+  const source = { type: 'generic', token: OPS_TOKEN };
+  const settings = {
+    systems: { shelf: { type: 'shelf' }, cloud: { type: 'cloud' } },
+    sources: { ops: { ...source, uniqueNames: false, confirmWith: 'cloud' }, other: source },
+  };
+  const { sexton, first } = await startWithNotebooks(settings, handlers, { otherSystems: [cloud] });
+  await sexton.settle(created(A));
+  first.beforePlan = throwing(new PermanentError('wrong key'));
+  const [birth] = await sexton.post(created(B));
+
+  const [death] = await sexton.post(destroyed(B), '', 'other');
+
+  expect((await sexton.event(death.id, '?wait=30s')).results).toMatchObject([
+    { status: 'held', reason: 'it comes after first, which is failed' },
+    { status: 'failed' },
+  ]);
+  expect((await sexton.event(birth.id)).status).toBe('pending');
+});
+
+it('makes a death pending as soon as the creation that contested it is discarded', async () => {
+  const { sexton, first, second } = await startWithNotebooks({}, handlers, { concurrency: 1 });
+  first.write('web1', '192.0.2.1');
+  await sexton.settle(created(A));
+  const stop = gate();
+  first.beforePlan = stop.pass;
+  const [death] = await sexton.post(destroyed(A));
+  await stop.reached;
+  const [rebirth] = await sexton.post(created(A));
+  stop.open();
+  sexton.advance(GRACE);
+  await sexton.untilIdle();
+  expect((await sexton.event(death.id)).results).toMatchObject([{ status: 'held' }, { status: 'held' }]);
+
+  const busy = [gate(), gate()];
+  [first.beforePlan, second.beforePlan] = busy.map(({ pass }) => pass);
+  await sexton.admin('DELETE', '/hosts/other?handler=first');
+  await sexton.admin('DELETE', '/hosts/another?handler=second');
+  await Promise.all(busy.map(({ reached }) => reached));
+  await sexton.admin('POST', `/events/${rebirth.id}/discard`);
+
+  expect((await sexton.event(death.id)).status).toBe('pending');
+  for (const { open } of busy) open();
+  expect((await sexton.event(death.id, '?wait=30s')).status).toBe('done');
+  expect(first.read('web1')).toEqual([]);
 });
 
 it('does not wait for work that is not owed', async () => {

@@ -21,7 +21,7 @@ async function untilQuiet({ deployment, senders, signal }: Scene) {
 export async function settle(scene: Scene): Promise<void> {
   const { deployment, chronicle } = scene;
   const { admin } = apiAt(() => deployment.url);
-  // A follower stays held for a moment after its leader has ended, and so may be listed many times.
+  // A follower can stay held for a moment after its leader has ended, and so may be listed many times.
   const released = new Set<string>();
   for (;;) {
     const { held, failed, unresolved } = await untilQuiet(scene);

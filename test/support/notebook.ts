@@ -44,7 +44,7 @@ export class Notebook {
 export async function startWithNotebooks(
   settings: object = {},
   handlers: Record<string, object> = { book: {} },
-  { concurrency = 64 } = {},
+  { concurrency = 64, otherSystems = [] } = {},
 ) {
   const names = Object.keys(handlers);
   const books = Object.fromEntries(names.map((name) => [name, new Notebook()]));
@@ -71,7 +71,7 @@ export async function startWithNotebooks(
       ),
       ...settings,
     },
-    { ...catalog, systems: [shelf], handlers: [notebook] },
+    { ...catalog, systems: [shelf, ...otherSystems], handlers: [notebook] },
   );
   return { sexton, ...books };
 }
