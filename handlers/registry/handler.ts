@@ -161,13 +161,14 @@ function planByOwner(facts: ItemFacts, { host, identity }: ItemScope, ownership:
 }
 
 function removalOf<Raw>(item: Item<Raw>, tied: boolean, { host }: Identity): Omit<ItemChange<Raw>, 'host'> {
-  const { key, summary, isCredential, addresses = [], instanceId, saved } = item;
+  const { key, summary, isCredential, mark, addresses = [], instanceId, saved } = item;
   return {
     key,
     summary: `remove ${summary}`,
     destructive: true,
     tied,
     isCredential,
+    mark,
     addresses,
     names: [host],
     instanceId,

@@ -2,6 +2,7 @@
 
 import type { HostView, Identity } from '../../src/contracts/handler.js';
 import { shareAny } from '../../src/model/addresses.js';
+import { isOwnMark } from '../../src/model/identities.js';
 import type { Machine } from '../../src/model/ledger/machine.js';
 import { STARTS_WITHIN } from '../../src/model/ledger/order.js';
 import { SECOND } from '../../src/model/time.js';
@@ -37,17 +38,26 @@ export async function ownerOfKey(
   if (meansAll(host, identity)) return isAccepted ? ownerWhereAllIsMeant(found, scope, salt) : usual;
 
   if (identity.otherMarks.includes(key.fingerprint)) {
-    const isShown =
-      isLaterMachines(key.fingerprint, identity, host) ||
-      (isAccepted && (await salt.answers(key.id, entry.keys)));
+    const isLater = isLaterMachines(key.fingerprint, identity, host);
+    const isShown = isAccepted
+      ? isLater || (await salt.answers(key.id, entry.keys))
+      : isLater && wasLetInWithAnother(found, scope);
     return { owner: 'another', isShown };
   }
   if (isAccepted) return ownerOfAccepted(found, scope, salt);
   if (key.state === 'rejected' && host.work.kind !== 'retirement')
     return { owner: 'another', why: 'it keeps the machine out' };
-  if (usual.owner === 'theirs') return usual;
+  if (usual.owner === 'theirs' || identity.droppedMarks?.includes(key.fingerprint))
+    return { owner: 'theirs' };
   const isBesideAnothers = isAnothersKey(entry.keys.accepted, identity) || isAcceptedAfterDeath(entry, host);
   return { owner: isBesideAnothers ? 'another' : 'unknown' };
+}
+
+/** An offered key may be the dead machine's own, unless that machine had an accepted one to its end. */
+function wasLetInWithAnother({ key, entry }: MinionKey, { host, identity }: ItemScope): boolean {
+  const anyAccepted = changeKeyOf({ id: key.id, state: 'accepted', fingerprint: '' });
+  const wasRemoved = host.journalled.some((change) => change.key.startsWith(anyAccepted));
+  return entry.keys.accepted !== undefined || identity.wasKnown || wasRemoved;
 }
 
 /** The verdict has asked for the dead machine. Another's key stays only while its minion answers, or may yet start. */
@@ -107,8 +117,10 @@ async function tieOf(
   const { acceptedAt = Number.POSITIVE_INFINITY } = entry;
   if (holders.length > 0 && acceptedAt < predatesHolders) return 'sure';
   if (!(await grainsTie(key.id, identity, host, salt))) {
-    // The grains that tied it for an earlier plan may have been flushed since, for the new machine's sake.
-    const wasToGo = host.journalled.some((change) => change.key === changeKeyOf(key));
+    // The grains that tied it may have been flushed since, for a drop or for the new machine's sake.
+    const wasToGo =
+      isOwnMark(key.fingerprint, identity) ||
+      host.journalled.some((change) => change.key === changeKeyOf(key));
     return wasToGo || deniesSuccessor(entry, identity, host) ? 'likely' : 'none';
   }
 

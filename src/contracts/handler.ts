@@ -39,6 +39,8 @@ export interface Change extends Note {
   tied?: boolean;
   /** Its machine signs in with it, so a drop leaves it to one that shows life. */
   isCredential?: boolean;
+  /** What tells that credential from others, such as its fingerprint. */
+  mark?: string;
   /** The addresses that it touches, for `protect`. */
   addresses: string[];
   /** Other hosts that it touches, for `protect`. */

@@ -107,6 +107,8 @@ const AFTER: Record<Action, (result: Result, reason?: string) => Result> = {
       journalled: progress?.journalled,
       approved: true,
       ceiling: changes.map(({ key }) => key),
+      firstCeiling: progress?.firstCeiling ?? progress?.ceiling,
+      marks: progress?.marks,
       ceilingFor: progress?.ceilingFor,
     },
   }),

@@ -1,4 +1,5 @@
 import { type Claim, handlersOf, isClaim, type LedgerEvent, LOOKUP, OPERATOR, WITNESS } from './events.js';
+import { isLongAfter } from './ledger/deaths.js';
 import { fold, type Ledger } from './ledger/fold.js';
 import { anchorOf, deathsOf, type Life } from './ledger/machine.js';
 import { isRepeat } from './ledger/order.js';
@@ -137,7 +138,7 @@ export function receiptsByClaim({ receipts }: HostRecord): Map<string, string[]>
 
 /**
  * How the handler settled this retirement, if it has. Work that was carried out is owed once, unless an operator asks
- * again. Against a new death, a plan from a dry run or a skip settles nothing.
+ * again or the machine dies again. Against a new death, a plan from a dry run or a skip settles nothing.
  */
 export function settlementOf(host: HostRecord, life: Life, handler: string): Status | undefined {
   const receiptAt = (place: string): Status | undefined => host.receipts.get(keyFor(place, handler));
@@ -146,7 +147,7 @@ export function settlementOf(host: HostRecord, life: Life, handler: string): Sta
   const deaths = deathsOf(life);
   const settled = deaths.filter(({ id }) => receiptAt(id));
   const reopens = (death: Claim): boolean =>
-    (!carriedOut || death.source === OPERATOR) &&
+    (!carriedOut || death.source === OPERATOR || isLongAfter(death, life.firstRetired ?? death.time)) &&
     death.handlers.includes(handler) &&
     isOpen(resultOf(host, death, handler).status) &&
     !receiptAt(death.id) &&

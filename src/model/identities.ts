@@ -1,6 +1,6 @@
 import { shareAny } from './addresses.js';
 import { type Claim, isClaim, meaningOf, OPERATOR } from './events.js';
-import { type HostRecord, ledgerOf } from './host.js';
+import { type HostRecord, ledgerOf, resultsOf } from './host.js';
 import type { Ledger } from './ledger/fold.js';
 import type { Life } from './ledger/machine.js';
 import { spellingsOf } from './names.js';
@@ -14,6 +14,8 @@ export interface Identity {
   host: string;
   /** The marks of the machines in question. */
   marks: string[];
+  /** Those that drops and revocations found, unless they were a holder's. A machine may get a new one, so they rule none out. */
+  droppedMarks?: string[];
   /** Marks that were seen under this name and are not theirs. */
   otherMarks: string[];
   /** Another living machine may be under this name, so only what is tied to these machines may go. */
@@ -32,6 +34,10 @@ export interface Identity {
   vacantSince?: number;
   /** When anything was last active under this name. */
   activeAt?: number;
+}
+
+export function isOwnMark(mark: string, { marks, droppedMarks = [] }: Identity): boolean {
+  return marks.includes(mark) || droppedMarks.includes(mark);
 }
 
 export interface SeenCredential {
@@ -131,6 +137,7 @@ function identityHere(spelling: string, own: Claim[], inquiry: Inquiry): Identit
     spelling,
     host: host.name,
     marks,
+    droppedMarks: droppedMarksOf(inquiry),
     otherMarks: marksOf(others),
     isShared: holders.length > 0,
     wasKnown: wasKnownBy(own, host, inquiry),
@@ -144,6 +151,13 @@ function identityHere(spelling: string, own: Claim[], inquiry: Inquiry): Identit
       0,
     ),
   };
+}
+
+function droppedMarksOf({ host, ledger, holders }: Inquiry): string[] {
+  return [...ledger.interpretations.values()]
+    .filter(({ kind, lives }) => kind === 'drop' && !lives.some((life) => holders.includes(life)))
+    .flatMap(({ claim }) => resultsOf(host, claim))
+    .flatMap(([, { marks = [] }]) => marks);
 }
 
 function identityElsewhere(spelling: string, own: Claim[], alias: HostRecord, inquiry: Inquiry): Identity {

@@ -54,6 +54,10 @@ export interface Progress {
   ceilingFor?: string[];
   /** An operator has seen the plan behind the ceiling, and released it. */
   approved?: true;
+  /** The ceiling before that release. */
+  firstCeiling?: string[];
+  /** For a drop or a revocation: its result's `marks`. */
+  marks?: string[];
   /** Written to the journal, and so perhaps applied. */
   journalled?: JournalledChange[];
   /** When the present run of faults or waits began, and how long it is. */
@@ -82,6 +86,8 @@ export interface Verdict {
   machines: string[];
   /** The systems that could not be asked. */
   unreached?: string[];
+  /** Another machine has answered under the name. */
+  hasLivingSuccessor?: true;
 }
 
 /** Where one handler stands with one claim. */
@@ -94,6 +100,8 @@ export interface Result {
   unconfirmed?: string[];
   /** For a retirement: those that its changes had and its events did not. The search finds the host by them. */
   addresses?: string[];
+  /** For a drop or a revocation: the marks of the credentials that it found, whether they went or stayed. */
+  marks?: string[];
   /** It waits on other work, so there is no plan of its own to release or discard. */
   derived?: true;
   /** A sender relies on it for proof that a new machine has its name, so its birth is not `done` without it. */

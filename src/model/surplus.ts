@@ -6,6 +6,7 @@ import {
   ledgerOf,
   openClaimsOf,
   receiptsByClaim,
+  resultsOf,
   statusOf,
 } from './host.js';
 import type { Interpretation, Ledger } from './ledger/fold.js';
@@ -96,6 +97,7 @@ function neededClaims(host: HostRecord, ledger: Ledger, now: number): Set<string
   const latest = [...ledger.interpretations.values()].slice(-KEPT_AT_HAND).map(({ claim }) => claim);
   for (const claim of latest.filter((claim) => expiryOf(claim) > now)) need(claim);
 
+  const lastDrops = lastDropsWithMarks(host, ledger);
   // A Set visits what is added to it on the way, so this follows a machine to its successor.
   for (const life of lives) {
     const deaths = deathsOf(life);
@@ -107,6 +109,8 @@ function neededClaims(host: HostRecord, ledger: Ledger, now: number): Set<string
       deaths[0],
       // After a dry run, this is not the first.
       deaths.find(({ time }) => time === life.retired),
+      deaths.find(({ time }) => time === life.firstRetired),
+      lastDrops.get(life),
       // Its repeats are answered from its receipt.
       deaths.findLast(({ id }) => receipts.has(id)),
       deaths.at(-1),
@@ -117,6 +121,14 @@ function neededClaims(host: HostRecord, ledger: Ledger, now: number): Set<string
     }
   }
   return needed;
+}
+
+/** Such a drop may be all that ties a key to its machine. */
+function lastDropsWithMarks(host: HostRecord, { interpretations }: Ledger): Map<Life, Claim> {
+  const drops = [...interpretations.values()].filter(
+    ({ kind, claim }) => kind === 'drop' && resultsOf(host, claim).some(([, { marks }]) => marks),
+  );
+  return new Map(drops.flatMap(({ lives, claim }) => lives.map((life) => [life, claim] as const)));
 }
 
 /** Deaths that shared a task all have its receipt. There may be thousands, and one shows that the work was done. */

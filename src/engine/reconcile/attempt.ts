@@ -3,7 +3,7 @@ import type { AddressPlan, HostView } from '../../contracts/handler.js';
 import { allowsName } from '../../model/allowed.js';
 import { pointerToChanges } from '../../model/audit.js';
 import { meaningOf, WITNESS } from '../../model/events.js';
-import { type HostRecord, owes, resultOf, resultsOf } from '../../model/host.js';
+import { type HostRecord, owes, resultOf } from '../../model/host.js';
 import { anchorOf, hasAnchorIn, hasOnlyKnocked } from '../../model/ledger/machine.js';
 import {
   bareResult,
@@ -91,6 +91,7 @@ export class Attempt {
       if (!isOpen(result.status)) {
         result.unconfirmed = this.unconfirmedIn(result, leased.applied);
         result.addresses = this.unannouncedAddresses();
+        result.marks = this.progress.marks;
       }
       // A handler may skip a host without asking its system.
       if (result.status !== 'skipped') observer.noteContact(running.system);
@@ -252,6 +253,7 @@ export class Attempt {
     this.plan = { changes: plan.changes.map(toNote), left: plan.left ?? [], foundOthers };
     if (proposal.later === undefined)
       progress.ceiling ??= proposal.changes.filter(({ destructive }) => destructive).map(({ key }) => key);
+    if (work.kind === 'drop' || work.kind === 'revocation') progress.marks ??= credentialMarksIn(proposal);
     if (meaningOf(claims[0]) === 'birth')
       progress.ceilingFor ??= lives.flatMap((life) => anchorOf(life) ?? []);
     return plan;
@@ -327,7 +329,7 @@ export class Attempt {
     if (wait) return this.waiting(...wait);
     if (skip) return this.closed('skipped', skip, left);
 
-    if (this.task.mayMeanHolder && left?.length && !this.hasAnyHandlerChanges())
+    if (this.task.mayMeanHolder && left?.length && !this.isShownNamesake())
       return this.closed('partial', MAY_HAVE_MOVED, left);
 
     const ghosts = this.ghostsAmong(left ?? []);
@@ -368,15 +370,16 @@ export class Attempt {
     const { kind } = this.task.work;
     if (kind !== 'retirement' && kind !== 'leftovers') return [];
     const unexplained = left.filter(({ isNoGhost }) => !isNoGhost);
-    return this.isVacant()
-      ? unexplained
-      : unexplained.filter(({ key }) => this.progress.ceiling?.includes(key));
+    const { ceiling = [], firstCeiling = [] } = this.progress;
+    const wasToGo = ({ key }: Left): boolean => ceiling.includes(key) || firstCeiling.includes(key);
+    return this.isVacant() ? unexplained : unexplained.filter(wasToGo);
   }
 
-  private hasAnyHandlerChanges(): boolean {
-    const results = this.task.claims.flatMap((claim) => resultsOf(this.host, claim));
-    const others = results.filter(([handler]) => handler !== this.dependencies.running.name);
-    return !!this.progress.journalled?.length || others.some(([, { changes }]) => changes.length > 0);
+  /** The dead machine had entries beside the holder's, or the holder has answered. */
+  private isShownNamesake(): boolean {
+    const { progress, verdict } = this;
+    const isHolderAlive = verdict?.status === 'reached' && verdict.verdict.hasLivingSuccessor === true;
+    return isHolderAlive || (progress.journalled ?? []).length > 0;
   }
 
   private isVacant(): boolean {
@@ -422,6 +425,11 @@ export class Attempt {
       foundOthers: this.plan.foundOthers,
     };
   }
+}
+
+function credentialMarksIn({ changes }: AddressPlan): string[] | undefined {
+  const marks = changes.flatMap(({ isCredential, mark }) => (isCredential && mark ? [mark] : []));
+  return marks.length > 0 ? marks : undefined;
 }
 
 const MAY_HAVE_MOVED =

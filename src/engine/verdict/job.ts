@@ -10,6 +10,7 @@ import {
 } from '../../model/events.js';
 import { type HostRecord, resultOf } from '../../model/host.js';
 import { newEventId } from '../../model/ids.js';
+import { namesAddressSince } from '../../model/ledger/deaths.js';
 import type { Ledger } from '../../model/ledger/fold.js';
 import type { Life } from '../../model/ledger/machine.js';
 import { earliestOf, SKEW } from '../../model/ledger/order.js';
@@ -200,10 +201,13 @@ class Round {
   }
 
   private proceed({ cleared, gone }: VerdictRuling & { kind: 'proceed' }, reason: string): Conclusion {
-    const { claims, decidesLedger, rebuild, isInDoubt } = this.question;
+    const { claims, lives, decidesLedger, rebuild, isInDoubt } = this.question;
     const answers = cleared.flatMap((each) => each.answers);
     const successor = answers.find((each) => each.successor);
-    const isTwo = rebuild !== undefined && successor !== undefined;
+    const isTwo =
+      rebuild !== undefined &&
+      successor !== undefined &&
+      !lives.some((life) => namesAddressSince(claims[0], rebuild, life));
     const dead = isTwo ? cleared : gone;
 
     const events: LedgerEvent[] = successor ? this.sightingOf(successor) : [];
@@ -224,6 +228,8 @@ class Round {
     const verdict = this.verdict(isGone ? 'gone' : 'unknown', livesIn(cleared));
     const unreached = answers.filter(says('unreached')).map(({ system }) => system);
     if (unreached.length > 0) verdict.unreached = unreached;
+    // Only a machine that answers tells its addresses.
+    if (answers.some((each) => each.successor?.addresses.length)) verdict.hasLivingSuccessor = true;
     return { ...this.closed('done', reason, verdict), events };
   }
 

@@ -1,5 +1,5 @@
 import { shareAny } from '../addresses.js';
-import { type Claim, meaningOf, SWEEP } from '../events.js';
+import { type Claim, meaningOf, OPERATOR, SWEEP } from '../events.js';
 import {
   areForeign,
   deathsOf,
@@ -49,20 +49,36 @@ export function matchDeath(death: Claim, machineIndex: MachineIndex): DeathMatch
   // A vacant name can die again at the same address, and without an id nothing says that it did not.
   const mayBeNew = machineIndex.holders.length === 0 && death.instanceId === undefined;
   const predecessor = mayBeNew ? undefined : machineIndex.deadWithAddressOf(death);
-  if (predecessor && (holders.length > 0 || mayStillMean(death, predecessor)))
-    return { fits: [predecessor], by: 'address' };
+  if (predecessor && mayStillMean(death, predecessor)) return { fits: [predecessor], by: 'address' };
 
+  // A dead machine's address may be in an old death that has come again, so it never leads to a holder.
+  const fits = predecessor ? [] : holders;
   return {
-    fits: holders,
+    fits,
     by: 'time',
-    rival: holders.length === 0 ? holderThatMayHaveMoved(death, machineIndex) : undefined,
+    rival: fits.length === 0 ? holderThatMayHaveMoved(death, machineIndex) : undefined,
   };
 }
 
 /** Addresses come round again, so a death long after a machine's own looks at the systems afresh. */
 function mayStillMean(death: Claim, predecessor: Life): boolean {
   const last = lastDeathOf(predecessor);
-  return death.instanceId !== undefined || !last || death.time - last.time <= LATENESS + SKEW;
+  return death.instanceId !== undefined || !last || !isLongAfter(death, last.time);
+}
+
+/** Too long for the two to be reports of one death. */
+export function isLongAfter(death: Claim, earlier: number): boolean {
+  return death.time - earlier > LATENESS + SKEW;
+}
+
+/**
+ * A sender says that the name's last machine has died, long after its first death. That one may have been untrue, or
+ * the platform has reused the id.
+ */
+export function diesAgain(death: Claim, life: Life, { lives, holders }: MachineIndex): boolean {
+  const end = life.firstRetired ?? life.retired;
+  if (end === null || holders.length > 0 || life !== lives.at(-1)) return false;
+  return death.source !== OPERATOR && death.source !== SWEEP && isLongAfter(death, end);
 }
 
 /** The sole holder, if it has had the name for so long that the death is no predecessor's. */
@@ -71,9 +87,10 @@ function holderThatMayHaveMoved(
   { holders: [holder, ...others] }: MachineIndex,
 ): Life | undefined {
   if (!holder || others.length > 0 || death.instanceId !== undefined || death.sharedNames) return undefined;
-  const { predecessor, born, formerAddresses } = holder;
-  const isPredecessors = shareAny([...formerAddresses, ...(predecessor?.addresses ?? [])], death.addresses);
-  return !isPredecessors && death.time - (born ?? 0) > LATENESS + SKEW ? holder : undefined;
+  const { born, formerAddresses } = holder;
+  // What was read as a restart may have been a rebuild.
+  const isPredecessors = shareAny(formerAddresses, death.addresses);
+  return !isPredecessors && isLongAfter(death, born ?? 0) ? holder : undefined;
 }
 
 /** An address that a machine reported itself may be one of several, so it rules out only together with its id. */
@@ -156,6 +173,12 @@ export function mayBeRebuild(life: Life, birth: Claim): boolean {
 /** The latest creation by which a successor may have taken the name, after this death. */
 export function rebuildAfter(death: Claim, life: Life): Claim | undefined {
   return life.claims.findLast((birth) => mayPrecede(death, birth) && mayBeRebuild(life, birth));
+}
+
+/** The death names an address that the machine got only with this creation, so it cannot be put before that. */
+export function namesAddressSince(death: Claim, birth: Claim, { claims }: Life): boolean {
+  const before = claims.slice(0, claims.indexOf(birth)).findLast(({ addresses }) => addresses.length > 0);
+  return before !== undefined && areForeign(before, death);
 }
 
 /** Why a drop may be about an earlier machine. A system's own report is void anyway while it has the new one. */

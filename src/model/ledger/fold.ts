@@ -1,8 +1,17 @@
-import { type Claim, type Evidence, isClaim, type LedgerEvent, meaningOf, REBUILD } from '../events.js';
+import {
+  type Claim,
+  type Evidence,
+  isClaim,
+  type LedgerEvent,
+  meaningOf,
+  OPERATOR,
+  REBUILD,
+} from '../events.js';
 import { wasInFleet } from '../fleet.js';
 import { matchBirth, rivalsOf } from './births.js';
 import {
   type DeathMatch,
+  diesAgain,
   doubtAbout,
   doubtAboutDrop,
   doubtAboutRepeat,
@@ -15,6 +24,7 @@ import {
   areForeign,
   describeMachine,
   hasAnchorIn,
+  hasDiedTwice,
   hasOtherIdFromSource,
   type Life,
   lastDeathOf,
@@ -254,10 +264,15 @@ function readDeath(death: Claim, machineIndex: MachineIndex, rulings: Rulings): 
   const lives = fits.length > 0 ? fits : [machineIndex.start()];
   for (const life of lives) {
     if (wasOnlyRehearsed(life, machineIndex)) machineIndex.postponeRetirement(life, death);
+    else if (diesAgain(death, life, machineIndex)) machineIndex.recordSecondEnd(life, death);
     machineIndex.recordDeath(life, death);
   }
-  return { kind: 'death', lives, doubt: agreed ? undefined : repeat, rival: match.rival };
+  const hasDiedBefore = death.source !== OPERATOR && lives.some(hasDiedTwice);
+  const uncertainty = hasDiedBefore ? DIED_BEFORE : repeat;
+  return { kind: 'death', lives, doubt: agreed ? undefined : uncertainty, rival: match.rival };
 }
+
+const DIED_BEFORE = "this machine has died before, and what is at the name may be a new machine's";
 
 /** A dry run has removed nothing, so a death that fits nobody else is that machine's again. */
 function matchAfterRehearsal(death: Claim, match: DeathMatch, machineIndex: MachineIndex): DeathMatch {

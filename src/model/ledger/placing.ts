@@ -34,6 +34,8 @@ export function withLateDeathsInPlace(claims: Claim[], isUntrue: (death: Claim) 
     if (meaning !== 'death' || claim.source === REBUILD || isUntrue(claim)) return claim;
 
     const own = births.findLastIndex(({ addresses }) => shareAny(addresses, claim.addresses));
+    // One at an address that none of them has is some other machine's, and ends none of them.
+    if (own < 0 && births.every((birth) => areForeign(birth, claim))) return claim;
     const next = own < 0 ? undefined : births[own + 1];
     births = next ? births.slice(own + 1) : [];
     const isLate = next && !claim.dated && areForeign(next, claim) && mayPrecede(claim, next);

@@ -22,10 +22,9 @@ export function expectUnattended(tallies: Tally[]): void {
   expect(sumOf('operator') / sumOf('deaths')).toBeLessThan(0.01);
 }
 
-/** Wherever a death was `done`, nothing of its machine was left, but for this share of the deaths. */
-export function expectDoneMeansClean(run: Run, tally: Tally, share = 0): void {
-  const { deaths, 'done with a ghost': ghosts } = tally.counts;
-  expect(ghosts, storyOf('done with a ghost', run, tally)).toBeLessThanOrEqual(share * deaths);
+/** Wherever a death was `done`, nothing of its machine was left. */
+export function expectDoneMeansClean(run: Run, tally: Tally): void {
+  expect(tally.counts['done with a ghost'], storyOf('done with a ghost', run, tally)).toBe(0);
 }
 
 /** A table in Markdown. */
@@ -45,8 +44,7 @@ export function tableOf(rows: [Run, Tally][]): string {
       Unknown: counts.unknown,
       'Rebuilds held': counts['rebuilds held'],
       'Done with a ghost': counts['done with a ghost'],
-      'Moved unheard': counts['moved unheard'],
-      'Offered key left': counts['offered key left'],
+      'Announced again': counts['announced again'],
       'Ghost after 2 h': rateOf('ghost after 2h'),
     };
   });

@@ -16,7 +16,7 @@ export function soak({ bus }: { bus: boolean }): void {
       const tally = await simulate(run);
       rows.push([run, tally]);
       expectSound(run, tally);
-      expectDoneMeansClean(run, tally, 1 / 500);
+      expectDoneMeansClean(run, tally);
       if (SETUPS[run.setup]) expectUnattended([tally]);
     });
   }

@@ -20,16 +20,15 @@ export const COUNTS = [
   /** Rebuilds that an operator had to release, as nobody had announced the new machine, or the one before it. */
   'rebuilds held',
   'done with a ghost',
-  /** Deaths that were `done` over a ghost, as they named an address that no creation had given the machine yet. */
-  'moved unheard',
-  /** Deaths that were `done` and left only an unaccepted key, under a name that had been taken again. */
-  'offered key left',
+  /** Deaths that left an address, as their machine's own creation came after them, with no id to tell it from a successor's. */
+  'announced again',
   'ghost after 2h',
 ] as const;
 
 export type Count = (typeof COUNTS)[number];
 
 const LINES_A_HOST = 150;
+const REPEATS_WITHIN = 4;
 const STORIES_A_COUNT = 40;
 
 /** What was counted, with the host's latest history for the first few of each kind. */
@@ -43,7 +42,8 @@ export class Tally {
 
   note(host: string, line: string): void {
     const lines = this.lines.get(host) ?? [];
-    if (lines.at(-1)?.[1] === line) return;
+    // Several pieces of work may each say the same at every try.
+    if (lines.slice(-REPEATS_WITHIN).some(([, earlier]) => earlier === line)) return;
     lines.push([this.timeline.now, line]);
     this.lines.set(host, lines.length > 2 * LINES_A_HOST ? lines.slice(-LINES_A_HOST) : lines);
   }

@@ -131,8 +131,11 @@ class World {
         this.tally.note(machine.name, `SENDER ${kind} of ${machine.instanceId}`);
         const [{ id }] = await sexton.intake.accept(sexton.sources.get('ops'), [incoming]);
         this.truths.set(sexton.store.host(machine.name).events.get(id), truth);
-        if (kind === 'creation')
-          Object.assign(machine, { isAnnounced: true, announcedAddress: truth.address });
+        if (kind === 'death') machine.announcedAfterDeath ??= [];
+        if (kind === 'creation') {
+          machine.isAnnounced = true;
+          machine.announcedAfterDeath?.push(...incoming.addresses);
+        }
         if (kind === 'false death') machine.isUnheard ??= true;
       });
     }
@@ -228,10 +231,10 @@ class World {
     this.tally.count(count === 'ghost after 2h' ? count : this.kindOfGhost(machine, ghosts), machine, story);
   }
 
-  private kindOfGhost({ name, address, announcedAddress = address }: Machine, ghosts: string[]): Count {
-    if (SENDERS[this.run.sender].address && announcedAddress !== address) return 'moved unheard';
-    const isOnlyOffered = ghosts.every((ghost) => ghost === 'denied' || ghost === 'pending');
-    return isOnlyOffered && this.fleet.living.has(name) ? 'offered key left' : 'done with a ghost';
+  private kindOfGhost({ announcedAfterDeath = [] }: Machine, ghosts: string[]): Count {
+    const isAnnounced =
+      !SENDERS[this.run.sender].id && ghosts.every((ghost) => announcedAfterDeath.includes(ghost));
+    return isAnnounced ? 'announced again' : 'done with a ghost';
   }
 }
 
