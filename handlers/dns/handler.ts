@@ -88,6 +88,7 @@ export class DnsHandler implements Handler<DnsChange> {
     const awaited = this.provider.spreadOf && (await awaitedSpread(this.provider, host.journalled));
     if (awaited) return { changes: [], later: awaited };
 
+    const pointersAhead = this.findPointersAhead(host);
     const found = await this.provider.lookUp(place.zone, place.name, ['A', 'AAAA', ...this.companions]);
     if (found.kind === 'delegated') {
       return { changes: [], skip: `the name belongs to ${found.zone}, which is not a configured zone` };
@@ -106,8 +107,8 @@ export class DnsHandler implements Handler<DnsChange> {
     }
 
     const intent = intentOf(host, present, this.options, (address) => isDivided(sets, address));
-    const finding = [...intent.unwanted, ...intent.wanted].map((address) =>
-      findPointer(address, this.options.zones, this.provider),
+    const finding = [...intent.unwanted, ...intent.wanted].map(
+      (address) => pointersAhead.get(address) ?? findPointer(address, this.options.zones, this.provider),
     );
     const pointers = (await Promise.all(finding)).filter((pointer) => pointer !== undefined);
     const parts = [
@@ -138,6 +139,18 @@ export class DnsHandler implements Handler<DnsChange> {
     const settled = { name: host.name, sets, unwanted: intent.unwanted, pointers };
     const later = await findLag(this.verifiers, settled);
     return { ...plan, later, skip: plan.skip ?? whyUnproven(host.work, present, this.options.counts) };
+  }
+
+  /** The PTRs of the addresses that the work names are read while the name is. A plan may turn out not to need them. */
+  private findPointersAhead({ work }: HostView): Map<string, Promise<Pointer | undefined>> {
+    const machines = work.kind === 'birth' ? [work.machine] : work.machines;
+    const pointers = new Map<string, Promise<Pointer | undefined>>();
+    for (const address of machines.flatMap(({ addresses }) => addresses).filter(this.options.counts)) {
+      const finding = findPointer(address, this.options.zones, this.provider);
+      finding.catch(() => {});
+      pointers.set(address, finding);
+    }
+    return pointers;
   }
 
   apply(changes: DnsChange[]): Promise<void> {

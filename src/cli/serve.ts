@@ -33,6 +33,8 @@ async function run(session: Session, role: Role): Promise<void> {
   setFlagsFromString('--heap-growing-percent=30');
   // Its helper threads barely shorten a young collection, and take the cores that Redis needs.
   setFlagsFromString('--no-parallel-scavenge');
+  // With each `map` and `filter` inlined, the planners take long to optimise, and an empty list then undoes that.
+  setFlagsFromString('--no-turbo-inline-array-builtins');
 
   // Loaded here, as the service's libraries would slow every other command down.
   const { catalog, startService } = await import('../app/service.js');

@@ -1,5 +1,5 @@
+import { createRequire } from 'node:module';
 import { type DestinationStream, destination, type Logger, pino } from 'pino';
-import pretty from 'pino-pretty';
 import { masker } from '../model/masking.js';
 import type { Config } from './load.js';
 
@@ -32,9 +32,14 @@ export function createLogger(
       timestamp: pino.stdTimeFunctions.isoTime,
       hooks: { streamWrite: (line) => mask(line) },
     },
-    output ?? (isPretty ? pretty({ ignore: 'pid', singleLine: true, sync: true }) : buffered()),
+    output ?? (isPretty ? readable() : buffered()),
   );
   return Object.assign(logger, { maskAlso });
+}
+
+function readable(): DestinationStream {
+  const pretty: typeof import('pino-pretty') = createRequire(import.meta.url)('pino-pretty');
+  return pretty({ ignore: 'pid', singleLine: true, sync: true });
 }
 
 /** A write for each line would cost a busy worker a twentieth of its time, and a steady timer would wake an idle one. */

@@ -1,19 +1,12 @@
 import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  createRemoteJWKSet,
-  customFetch,
-  decodeJwt,
-  errors,
-  type FetchImplementation,
-  type JWTPayload,
-  type JWTVerifyGetKey,
-  jwtVerify,
-} from 'jose';
+import type { FetchImplementation, JWTPayload, JWTVerifyGetKey } from 'jose';
 import { InputError, messageOf, UnauthorizedError, UnverifiableError } from '../model/errors.js';
 import { MINUTE, SECOND } from '../model/time.js';
 import { proxiedFetch } from '../net/clients.js';
 import { Parsed } from '../toolkit/settings.js';
+
+type Jose = typeof import('jose');
 
 const MOST_CACHED_TOKENS = 1000;
 const CLOCK_TOLERANCE = 30 * SECOND;
@@ -43,14 +36,13 @@ export interface TokenPolicy {
 export class TokenVerifier {
   private readonly policy: TokenPolicy;
   private readonly capacity: number;
-  private readonly keys: JWTVerifyGetKey;
+  private keys: JWTVerifyGetKey | undefined;
   /** By the token's digest, oldest first. */
   private readonly expiries = new Map<string, number>();
 
   constructor(policy: TokenPolicy, capacity = MOST_CACHED_TOKENS) {
     this.policy = policy;
     this.capacity = capacity;
-    this.keys = keysAt(policy.keySet);
   }
 
   /** Throws `UnauthorizedError`, or `UnverifiableError` if only the key set could tell and it is out of reach. */
@@ -58,8 +50,9 @@ export class TokenVerifier {
     const digest = hash('sha256', token);
     if (now < (this.expiries.get(digest) ?? 0)) return;
 
-    const { exp = 0 } = await this.claimsOf(token, now).catch((error: unknown) => {
-      throw error instanceof errors.JOSEError ? refusal(error.message) : error;
+    const jose = await import('jose');
+    const { exp = 0 } = await this.claimsOf(token, now, jose).catch((error: unknown) => {
+      throw error instanceof jose.errors.JOSEError ? refusal(error.message) : error;
     });
     this.expiries.set(digest, exp * SECOND);
     const [oldest = digest] = this.expiries.keys();
@@ -67,10 +60,11 @@ export class TokenVerifier {
   }
 
   /** The claims come before the signature, so that a token meant for someone else causes no fetch. */
-  private async claimsOf(token: string, now: number): Promise<JWTPayload> {
-    const flaw = this.flawIn(decodeJwt(token));
+  private async claimsOf(token: string, now: number, jose: Jose): Promise<JWTPayload> {
+    const flaw = this.flawIn(jose.decodeJwt(token));
     if (flaw) throw refusal(flaw);
-    const { payload } = await jwtVerify(token, this.keys, {
+    this.keys ??= keysAt(this.policy.keySet, jose);
+    const { payload } = await jose.jwtVerify(token, this.keys, {
       algorithms: ['RS256'],
       requiredClaims: ['exp'],
       currentDate: new Date(now),
@@ -92,7 +86,7 @@ function refusal(flaw: string): UnauthorizedError {
 }
 
 /** A key is called unknown only after a new fetch: it may be new, and some senders drop an event at the first 401. */
-function keysAt(url: string): JWTVerifyGetKey {
+function keysAt(url: string, { createRemoteJWKSet, customFetch, errors }: Jose): JWTVerifyGetKey {
   const keys = createRemoteJWKSet(new URL(url), {
     cacheMaxAge: KEY_SET_LIFE,
     timeoutDuration: FETCH_TIMEOUT,

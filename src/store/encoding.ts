@@ -1,6 +1,7 @@
+import type { Removal } from '../contracts/handler.js';
 import type { LedgerEvent } from '../model/events.js';
 import { CROWDED, type HostRecord } from '../model/host.js';
-import type { Result, Status } from '../model/results.js';
+import type { Note, Result, Status } from '../model/results.js';
 import { RETENTION } from '../model/surplus.js';
 import { SECOND } from '../model/time.js';
 
@@ -43,7 +44,7 @@ export function decodeHost(name: string, fields: Map<string, string>): HostRecor
   for (const [field, value] of fields) {
     const subject = field.slice(2);
     if (field.startsWith('e:')) host.events.push(decodeEvent(value, fields.get(`t:${subject}`)));
-    else if (field.startsWith('r:')) host.results.set(subject, JSON.parse(value) as Result);
+    else if (field.startsWith('r:')) host.results.set(subject, decodeResult(value));
     else if (field.startsWith('s:')) host.receipts.set(subject, value as Status);
   }
   return host;
@@ -57,4 +58,41 @@ function decodeEvent(json: string, sightingTimes: string | undefined): LedgerEve
   if (sightingTimes === undefined) return event;
   const [time = event.time, lastSeen, activeAt] = sightingTimes.split(' ').map(Number);
   return Object.assign(event, { time, lastSeen, activeAt: activeAt || undefined });
+}
+
+export interface JournalEntry {
+  time: number;
+  handler: string;
+  events: string[];
+  changes: Removal[];
+}
+
+export function encodeResult(result: Result): string {
+  return JSON.stringify({ ...result, changes: result.changes.map(withoutUsualSummary) });
+}
+
+function decodeResult(json: string): Result {
+  return withSummaries(JSON.parse(json) as Result);
+}
+
+export function encodeJournalEntry(entry: JournalEntry): string {
+  return JSON.stringify({ ...entry, changes: entry.changes.map(withoutUsualSummary) });
+}
+
+export function decodeJournalEntry(json: string): JournalEntry {
+  return withSummaries(JSON.parse(json) as JournalEntry);
+}
+
+/** Most summaries only repeat their key, and would take a tenth of the store. */
+function withoutUsualSummary(change: Note): Partial<Note> {
+  return change.summary === usualSummaryOf(change) ? { ...change, summary: undefined } : change;
+}
+
+function withSummaries<Stored extends { changes: Note[] }>(stored: Stored): Stored {
+  for (const change of stored.changes) change.summary ??= usualSummaryOf(change);
+  return stored;
+}
+
+function usualSummaryOf({ key }: Note): string {
+  return `remove ${key}`;
 }

@@ -1,6 +1,5 @@
 import { batched, shared } from '../async/batch.js';
 import { ownTurn } from '../async/waiting.js';
-import type { Removal } from '../contracts/handler.js';
 import type { Listed } from '../contracts/system.js';
 import { isOperators, pointerToDecision } from '../model/audit.js';
 import type { Ruling } from '../model/decisions.js';
@@ -11,7 +10,16 @@ import type { OpenStatus } from '../model/results.js';
 import { type Clock, DAY, MINUTE } from '../model/time.js';
 import { lineOf } from './audit-lines.js';
 import { type Connection, type ScriptName, StoreUnavailableError } from './connection.js';
-import { commonInput, decodeHost, decodeWakes, toEntries, type Wake } from './encoding.js';
+import {
+  commonInput,
+  decodeHost,
+  decodeJournalEntry,
+  decodeWakes,
+  encodeResult,
+  type JournalEntry,
+  toEntries,
+  type Wake,
+} from './encoding.js';
 import { keys } from './keys.js';
 import type { Replicas } from './replicas.js';
 
@@ -86,13 +94,6 @@ export interface Appended {
   wakes: Wake[];
   /** Some filing by instance id is owed, and left to `resumeSpreading`. */
   isUnfinished: boolean;
-}
-
-export interface JournalEntry {
-  time: number;
-  handler: string;
-  events: string[];
-  changes: Removal[];
 }
 
 export interface Added {
@@ -287,7 +288,7 @@ export class Hosts {
   /** Newest first. */
   async journal(host: string): Promise<JournalEntry[]> {
     const entries = await this.connection.use((redis) => redis.zrevrange(keys.journal(host), 0, -1));
-    return entries.map((entry) => JSON.parse(entry) as JournalEntry);
+    return entries.map(decodeJournalEntry);
   }
 
   /** The entries from `first` to `last`, and perhaps some beside them. */
@@ -295,7 +296,7 @@ export class Hosts {
     const entries = await this.connection.use((redis) =>
       redis.zrangebyscore(keys.journal(host), first - JOURNAL_LAG, last + JOURNAL_LAG),
     );
-    return entries.map((entry) => JSON.parse(entry) as JournalEntry);
+    return entries.map(decodeJournalEntry);
   }
 
   /** A piece at a time, so that other senders' events get in between. */
@@ -349,7 +350,7 @@ export class Hosts {
           claim,
           handler,
           status: result.status,
-          result: JSON.stringify(result),
+          result: encodeResult(result),
         })),
       })),
     });

@@ -13,13 +13,16 @@ import {
   commonInput,
   decodeHost,
   decodeWakes,
+  encodeJournalEntry,
+  encodeResult,
+  type JournalEntry,
   LEASE_MARGIN,
   LEASE_TIME,
   toEntries,
   type Wake,
 } from './encoding.js';
 import type { Heartbeat } from './heartbeat.js';
-import type { IntakeRules, JournalEntry } from './hosts.js';
+import type { IntakeRules } from './hosts.js';
 import { keys } from './keys.js';
 import type { LossWatch } from './losses.js';
 import type { Replicas } from './replicas.js';
@@ -262,16 +265,16 @@ function encodeWrite({ lease, version, write }: PendingWrite): object {
     claims: outcome?.claims ?? [],
     receipts: outcome?.receipts ?? [],
     status: outcome?.result.status,
-    result: outcome && JSON.stringify(outcome.result),
+    result: outcome && encodeResult(outcome.result),
     addresses: outcome?.result.addresses,
     followers,
     aboutToApply: intent !== undefined,
-    journal: intent?.journal && JSON.stringify(intent.journal),
+    journal: intent?.journal && encodeJournalEntry(intent.journal),
     auditLine: intent?.pointer && lineOf(intent.pointer),
     brake: intent?.brake,
     echoes: intent?.echoes,
     events: outcome?.events?.map((event) => ({ id: event.id, json: JSON.stringify(event) })) ?? [],
-    verdict: verdict && { claim: verdict.claim, result: JSON.stringify(verdict.result) },
+    verdict: verdict && { claim: verdict.claim, result: encodeResult(verdict.result) },
     aftermath,
     wakesOthers: wakesOthers || undefined,
     release,

@@ -8,7 +8,7 @@ import { count } from '../../model/text.js';
 import { formatDuration, formatTime } from '../../model/time.js';
 import { authorsOf, isPointer, type LoggedAction, type LogQuery } from '../../store/audit.js';
 import type { OperatorAction } from '../../store/controls.js';
-import type { JournalEntry } from '../../store/hosts.js';
+import type { JournalEntry } from '../../store/encoding.js';
 import type { Store } from '../../store/store.js';
 
 /** One change, or one decision. */

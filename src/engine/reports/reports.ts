@@ -25,7 +25,7 @@ import { type Selection, selectsClaim, selectsHost } from '../../model/selection
 import { formatTime } from '../../model/time.js';
 import type { LogQuery } from '../../store/audit.js';
 import type { OperatorAction } from '../../store/controls.js';
-import type { JournalEntry } from '../../store/hosts.js';
+import type { JournalEntry } from '../../store/encoding.js';
 import type { Brake } from '../../store/leases.js';
 import type { Store } from '../../store/store.js';
 import { type HandlerProfile, whyUnhandled } from '../handlers.js';

@@ -1,7 +1,7 @@
 import { isClaim } from '../../model/events.js';
 import { type HostRecord, statusOf } from '../../model/host.js';
 import { undoingOf } from '../../model/undoing.js';
-import type { JournalEntry } from '../../store/hosts.js';
+import type { JournalEntry } from '../../store/encoding.js';
 import { removalsIn } from '../restore/removals.js';
 
 /** Whether a restore has anything to take back, as far as the ledger shows. Only its dry run reads the systems. */

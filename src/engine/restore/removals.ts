@@ -1,5 +1,5 @@
 import type { Removal } from '../../contracts/handler.js';
-import type { JournalEntry } from '../../store/hosts.js';
+import type { JournalEntry } from '../../store/encoding.js';
 
 export function removalsIn({ changes }: JournalEntry): Removal[] {
   return changes.filter(({ old }) => old !== null);

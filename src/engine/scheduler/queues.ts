@@ -22,7 +22,7 @@ interface Lane {
 
 const QUEUE_PREFIX = `${HASH_TAG}:queue`;
 const HOSTS_A_JOB = 64;
-const JOBS_AT_ONCE = 128;
+const FEWEST_JOBS_AT_ONCE = 16;
 
 /** A job costs as much as several hosts do, so in a burst the next one gets some milliseconds to fill. */
 const SMALLEST_BURST = 4;
@@ -66,13 +66,14 @@ export class Queues {
     return withDeadline(this.laneOf(handler).queue.getWaitingCount(), 2 * SECOND, 'Redis');
   }
 
-  consume(handler: string, visit: (hosts: string[]) => Promise<void>): Consumer {
+  /** It takes enough jobs to keep `hostsAtOnce` busy. The rest of a backlog waits in Redis, and not in memory. */
+  consume(handler: string, hostsAtOnce: number, visit: (hosts: string[]) => Promise<void>): Consumer {
     const client = openRedis(this.address, { maxRetriesPerRequest: null });
     const worker = new Worker(handler, (job: Job<WakeUp>) => visit(job.data.hosts), {
       connection: client,
       prefix: QUEUE_PREFIX,
       skipVersionCheck: true,
-      concurrency: JOBS_AT_ONCE,
+      concurrency: Math.max(FEWEST_JOBS_AT_ONCE, Math.ceil((2 * hostsAtOnce) / HOSTS_A_JOB)),
       lockDuration: LEASE_TIME,
       stalledInterval: LEASE_TIME / 2,
       // A crash is not the job's fault.

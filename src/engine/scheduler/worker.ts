@@ -67,7 +67,7 @@ export class Worker {
     // After a reload, the work that the old one finishes counts too. A handler may not bear two calls at once.
     this.inTurn =
       previous?.jobType.concurrency === jobType.concurrency ? previous.inTurn : slots(jobType.concurrency);
-    this.consumer = queues.consume(jobType.name, (hosts) => this.visitAll(hosts));
+    this.consumer = queues.consume(jobType.name, jobType.concurrency, (hosts) => this.visitAll(hosts));
 
     const report = (error: unknown): void => this.report(error);
     this.renewing = repeat(LEASE_TIME / 4, () => store.leases.renew([...this.underWay.keys()]), report);

@@ -4,7 +4,7 @@ import type { LeftoverReport, LeftoversPage } from '../../engine/leftovers/list.
 import type { Addition, Additions } from '../../engine/reports/additions.js';
 import type { HostReport, Matches, Timed } from '../../engine/reports/reports.js';
 import type { HostMatch } from '../../engine/reports/search.js';
-import type { JournalEntry } from '../../store/hosts.js';
+import type { JournalEntry } from '../../store/encoding.js';
 import {
   Count,
   Flag,

@@ -1,4 +1,4 @@
-import { JSONParser, TokenType } from '@streamparser/json';
+import type { TokenType as Token } from '@streamparser/json';
 import { batched } from '../../async/batch.js';
 import { type ChefApi, checkName, isChefName, type ObjectKind } from './api.js';
 
@@ -36,9 +36,10 @@ export class NameListing {
 
 /** Chef sends `{name: url}` for a whole fleet in one reply, which may be tens of megabytes. It is parsed as it comes. */
 async function forEachName(api: ChefApi, kind: ObjectKind, take: (name: string) => void): Promise<void> {
+  const { JSONParser, TokenType } = await import('@streamparser/json');
   const collection = `${kind}s`;
   const parser = new JSONParser({ paths: ['$.*'], keepStack: false });
-  let firstToken: TokenType | undefined;
+  let firstToken: Token | undefined;
   let isFlawed = false;
   parser.onToken = ({ token }) => {
     firstToken ??= token;

@@ -7,7 +7,7 @@ import { DAY, MINUTE, parseTime } from '../../model/time.js';
 import { hasShape } from '../../toolkit/shapes.js';
 import { HttpClient, type HttpReply, type HttpRequest, type HttpSettings } from '../http.js';
 import { RightsError } from '../setup.js';
-import { type CertifiedIds, idsIn } from './extensions.js';
+import type { CertifiedIds } from './extensions.js';
 
 /** Each read parses the whole revocation list, on the server that also compiles the fleet's catalogs. */
 const MOST_REQUESTS = 4;
@@ -65,6 +65,7 @@ export class PuppetCa {
 
       const signedAt =
         status.not_before === undefined ? undefined : parseTime(status.not_before) + BACKDATING;
+      const { idsIn } = await import('./extensions.js');
       return { ...status, ...idsIn(der), signedAt, hasRequest: !isRequest && request !== undefined };
     });
   }

@@ -21,24 +21,34 @@ export class TcpChannel {
   }
 
   async send(exchange: Exchange): Promise<Reply> {
-    const [reply] = await this.sendAll([exchange]);
+    const socket = this.take();
+    const [reply] = await this.exchangeOver(socket, [exchange]);
+    this.idle.add(socket.unref().setTimeout(IDLE_TIMEOUT));
     return reply as Reply;
   }
 
-  /** Writes them all at once, on one connection. Their ids must differ, as the replies may come in any order. */
+  /**
+   * Writes them all at once. Their ids must differ, as the replies may come in any order.
+   * It takes a new connection, where replies are acknowledged at once. On a used one that is put off for 40 ms, and
+   * BIND holds its next replies back until then.
+   */
   async sendAll(exchanges: Exchange[]): Promise<Reply[]> {
-    const socket = this.take();
+    const socket = this.open();
+    const replies = await this.exchangeOver(socket, exchanges);
+    socket.destroy();
+    return replies;
+  }
+
+  private async exchangeOver(socket: Socket, exchanges: Exchange[]): Promise<Reply[]> {
     try {
       const messages = await this.roundTrip(socket, exchanges);
       const byId = new Map(messages.map((bytes) => [bytes.length < 2 ? -1 : bytes.readUInt16BE(0), bytes]));
-      const replies = exchanges.map(({ id, read }) => {
+      return exchanges.map(({ id, read }) => {
         const bytes = byId.get(id);
         const reply = bytes && read(bytes);
         if (!reply || reply.truncated) throw new Error('what it sent is not a reply to the request');
         return reply;
       });
-      this.idle.add(socket.unref().setTimeout(IDLE_TIMEOUT));
-      return replies;
     } catch (error) {
       socket.destroy();
       throw this.fault(error);

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { get as getPlain, type IncomingMessage } from 'node:http';
 import { get as getSecure } from 'node:https';
-import { WebSocket } from 'ws';
 import { tryPlainJson } from '../../../model/json.js';
 import { agentFor, protocolOf } from '../../../net/clients.js';
 import { isMapping } from '../values.js';
@@ -50,6 +49,8 @@ export class HandshakeError extends Error {
 /** Each resolves once events are asked for. Neither follows a redirect. */
 export const connectBy: Record<BusTransport, (tap: ConnectOptions) => Promise<void>> = {
   async websocket({ url, token, trust, signal, onFrame, onEnd }) {
+    const { WebSocket } = await import('ws');
+    signal.throwIfAborted();
     const socket = new WebSocket(`${url.replace(/^http/, 'ws')}/ws`, {
       ...trust,
       agent: agentFor(protocolOf(url)),
