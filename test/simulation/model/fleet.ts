@@ -33,6 +33,8 @@ export interface PartContext {
 /** Machines that live for hours, one after another under each name, until there have been enough deaths. */
 export class Fleet {
   readonly living = new Map<string, Machine>();
+  /** By name and address, the latest machine to have had both. */
+  readonly lastAt = new Map<string, Machine>();
   private made = 0;
   private waitingNames = NAMES.length;
 
@@ -94,6 +96,7 @@ export class Fleet {
   }
 
   private boot(machine: Machine, how: string, isUnannounced: boolean): void {
+    this.lastAt.set(`${machine.name} ${machine.address}`, machine);
     this.tell(machine, how, isUnannounced ? undefined : 'creation');
     this.timeline.after(this.dice.between(20 * SECOND, 3 * MINUTE), () => {
       if (machine.state === 'dead') return;

@@ -220,7 +220,7 @@ class World {
   private lookForGhost(count: 'done with a ghost' | 'ghost after 2h', machine: Machine): void {
     const { name, instanceId, addresses } = machine;
     const { keys = {}, cache = new Map() } = this.salt?.entry(name) ?? {};
-    const isReused = (address: string) => this.fleet.living.get(name)?.addresses.includes(address);
+    const isReused = (address: string) => this.fleet.lastAt.get(`${name} ${address}`) !== machine;
     const ghosts = [
       ...addresses.filter((address) => this.dns.links(name, address) && !isReused(address)),
       ...Object.keys(keys).filter((state) => keys[state] === machine),
