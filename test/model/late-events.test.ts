@@ -31,6 +31,11 @@ describe('a death with no id and no time, at the address from before the last cr
     ]);
   });
 
+  it("does so though another machine's death came in between", () => {
+    const { holders, lives } = fold([...births, died(10, noId, undated(9)), died(105, noId, undated(1))]);
+    expect([lives[0].retired, holders]).toMatchObject([births[1].time - 1, [{ addresses: [ip(2)] }]]);
+  });
+
   it('shows nothing of a creation that it cannot have come before', () => {
     expect(machinesOf(...births, died(200, noId, undated(1)))).toEqual(['? 2 0-', '? 1 -200']);
   });

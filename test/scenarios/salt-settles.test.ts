@@ -81,6 +81,23 @@ describe('a death by name, soon after a creation with no id', () => {
   });
 });
 
+it('a death at the address of the last restart is not put before it, which would bring the old address back', async () => {
+  const { salt, sexton, records, until, statusOf } = await startSite();
+  await sexton.settle(created({ ...BY_NAME, addresses: A.addresses }, at(0)));
+  salt.addMinion(WEB1, { alive: true, addresses: A.addresses });
+  await sexton.settle(created({ ...BY_NAME, addresses: B.addresses }));
+  await sexton.outcomeOf(WEB1, 'rebuild.suspected');
+  salt.addMinion(WEB1, { alive: false, addresses: B.addresses });
+
+  const [death] = await sexton.post(destroyed({ ...BY_NAME, addresses: B.addresses }));
+  await until(death, 'witness', /does not answer/);
+  salt.addKey(WEB1, 'denied');
+  await until(death, 'witness', /another machine has a key/);
+  await statusOf(death);
+
+  expect(await records()).not.toContain(OF_A[0]);
+});
+
 describe('a death in doubt', () => {
   it('is not borne out by a key that went for a revocation', async () => {
     const { salt, sexton, records, until, statusOf } = await startSite({ bus: {} });

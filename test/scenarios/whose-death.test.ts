@@ -3,6 +3,7 @@ import { describeEvent } from '../../src/cli/render.js';
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/model/time.js';
 import { DOMAIN } from '../support/config.js';
 import { startDnsSystem, startWithDnsOnly } from '../support/dns-only.js';
+import { startSaltSystems } from '../support/salt/world.js';
 import { startSexton } from '../support/sexton.js';
 import { LONG_AGO, startSite } from '../support/site.js';
 import { A, at, B, created, destroyed, fleetOf, recordsOf, WEB1 } from '../support/world.js';
@@ -267,9 +268,40 @@ describe('a machine that DHCP has moved, and that dies with its name and its new
     expect((await sexton.result(id, 'dns')).reason).toMatch(/retire it by name/);
   });
 
+  it('is partial though an earlier machine of the name had that address', async () => {
+    const { sexton, records } = await startWithDnsOnly();
+    await sexton.settle(destroyed({ name: 'web1', addresses: B.addresses }, fromNow(-3 * HOUR)));
+    await sexton.settle(created({ name: 'web1', addresses: A.addresses }, fromNow(-2 * HOUR)));
+    expect([(await sexton.settle(DEATH)).status, await records()]).toEqual(['partial', OF_A]);
+  });
+
+  it.each([
+    ['is partial though its key goes, while its old address stays', { addresses: B.addresses }, 'partial'],
+    ['is done if the holder answers at its own address', { addresses: A.addresses, alive: true }, 'done'],
+  ])('%s', async (_, minion, status) => {
+    const { salt, start, records } = await startSaltSystems(true);
+    const sexton = await start({ bus: false });
+    await sexton.settle(created({ name: 'web1', addresses: A.addresses }, fromNow(-50 * MINUTE)));
+    salt.addMinion(WEB1, minion);
+    expect([(await sexton.settle(DEATH)).status, await records()]).toEqual([status, OF_A]);
+  });
+
   it('is done where the name has that address too, as a round-robin name does', async () => {
     const { sexton, plant, records } = await startWithHolder();
     await plant(...OF_B);
     expect([(await sexton.settle(DEATH)).status, await records()]).toEqual(['done', OF_A]);
   });
+});
+
+it('a released death is partial over what it would have removed before another creation came', async () => {
+  const { sexton, plant, records } = await startWithDnsOnly();
+  await plant(...OF_A);
+  await sexton.settle(created({ name: 'web1' }));
+  const death = await sexton.settle(BY_NAME);
+  await sexton.settle(created({ name: 'web1' }));
+  await expect.poll(async () => (await sexton.result(death.id, 'dns')).changes).toEqual([]);
+
+  await sexton.admin('POST', '/hosts/web1/release');
+
+  expect([(await sexton.event(death.id, '?wait=30s')).status, await records()]).toEqual(['partial', OF_A]);
 });

@@ -201,13 +201,10 @@ class Round {
   }
 
   private proceed({ cleared, gone }: VerdictRuling & { kind: 'proceed' }, reason: string): Conclusion {
-    const { claims, lives, decidesLedger, rebuild, isInDoubt } = this.question;
+    const { claims, decidesLedger, rebuild, isInDoubt } = this.question;
     const answers = cleared.flatMap((each) => each.answers);
     const successor = answers.find((each) => each.successor);
-    const isTwo =
-      rebuild !== undefined &&
-      successor !== undefined &&
-      !lives.some((life) => namesAddressSince(claims[0], rebuild, life));
+    const isTwo = rebuild !== undefined && showsTwoMachines(successor, rebuild, this.question);
     const dead = isTwo ? cleared : gone;
 
     const events: LedgerEvent[] = successor ? this.sightingOf(successor) : [];
@@ -287,6 +284,17 @@ const WHY_DISMISSED: Partial<Record<Question['kind'], string>> = {
   move: 'it is an earlier creation, as the machine stays where it was',
   rebuild: 'it was no rebuild',
 };
+
+/** Whether the death was that of a machine before this creation, and the successor is the one that it created. */
+function showsTwoMachines(
+  heard: WitnessAnswer | undefined,
+  creation: Claim,
+  { claims, lives }: Question,
+): boolean {
+  // A key that is only offered, where the system knows no other, may be the dead machine's own.
+  if (!heard?.successor || (heard.successor.tentative && heard.answer === 'unknown')) return false;
+  return !lives.some((life) => namesAddressSince(claims[0], creation, life));
+}
 
 function isNews({ mark, tentative }: Successor, { ledger, lives, claims: [claim] }: Question): boolean {
   const hasMark = ({ report }: Claim): boolean => mark !== undefined && report?.mark === mark;
