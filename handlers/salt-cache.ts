@@ -193,7 +193,13 @@ async function planMinion(
 
   const old = await predecessorsItems(cache, key, isShared ? key.acceptedAt : undefined, host, salt);
   const rest = cache.items.filter((item) => !old.includes(item));
-  const isShown = isAllMeant || isStrangers || (await isShownAnothers(key, identity, host, salt));
+  // Without times, the cache under another's key may be its predecessor's until that minion has started.
+  const isRewritten = async (): Promise<boolean> =>
+    cache.written !== undefined || salt.answers(key.id, key.keys);
+  const isShown =
+    isAllMeant ||
+    isStrangers ||
+    ((await isShownAnothers(key, identity, host, salt)) && (await isRewritten()));
   return {
     changes: old.length > 0 ? [flush({ ...cache, items: old }, true, identity)] : [],
     left: rest.length > 0 ? [leftover({ ...cache, items: rest }, isShown)] : [],

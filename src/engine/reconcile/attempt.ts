@@ -25,7 +25,7 @@ import { callOut, Fault, retryLater, retryOrFail } from '../scheduler/retry.js';
 import { showingLife } from '../verdict/witnesses.js';
 import { admissionFor, whyBraked } from './brake.js';
 import { type GuardedPlan, guard, isOld, needsBrake, whyProtected } from './guards.js';
-import { type Wait, waitForLeaders, waitForOtherMachines } from './leaders.js';
+import { type Wait, waitForLeaders, waitForOtherMachines, waitForSuspectedRebuild } from './leaders.js';
 import type { LeasedHost } from './leased-host.js';
 
 /** How long a system may take to report a removal back. */
@@ -328,6 +328,8 @@ export class Attempt {
     const wait = this.task.hasRivals ? this.waitForVerdict() : undefined;
     if (wait) return this.waiting(...wait);
     if (skip) return this.closed('skipped', skip, left);
+    const question = left?.length ? waitForSuspectedRebuild(this.host, this.task) : undefined;
+    if (question) return this.waiting(...question);
 
     if (this.task.mayMeanHolder && left?.length && !this.isShownNamesake())
       return this.closed('partial', MAY_HAVE_MOVED, left);

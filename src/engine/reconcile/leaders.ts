@@ -1,11 +1,11 @@
-import type { Claim } from '../../model/events.js';
+import { type Claim, REBUILD, WITNESS } from '../../model/events.js';
 import { type HostRecord, resultOf, unsettledClaimsOf } from '../../model/host.js';
 import type { Life } from '../../model/ledger/machine.js';
 import { FRESH_FOR } from '../../model/ledger/order.js';
-import type { Status } from '../../model/results.js';
+import { isOpen, type Status } from '../../model/results.js';
 import type { Task } from '../../model/tasks.js';
 
-// The order among handlers. A handler's leaders are those that it comes `after`.
+// The order among handlers, and among a host's events. A handler's leaders are those that it comes `after`.
 
 /** From the death. It ends well before that would count as old news. */
 const WAITS_FOR_OTHERS = FRESH_FOR / 2;
@@ -43,6 +43,16 @@ export function waitForOtherMachines(
   const busy = leaders.find((leader) => unsettledStatusesOf(host, ledger.lives, leader).includes('pending'));
   if (busy === undefined) return undefined;
   return ['pending', `it comes after ${busy}, which is still at work on another machine of this name`];
+}
+
+/** What a death leaves to the holder is the dead machine's after all, if the holder turns out to be two machines. */
+export function waitForSuspectedRebuild(host: HostRecord, { work, claims, ledger }: Task): Wait | undefined {
+  if (work.kind !== 'retirement' || claims[0].source === REBUILD) return undefined;
+  const statuses = [...ledger.interpretations.values()]
+    .filter(({ kind, claim }) => kind === 'unconfirmed' && claim.source === REBUILD)
+    .map(({ claim }) => resultOf(host, claim, WITNESS).status);
+  const open = statuses.find(isOpen);
+  return open && [open === 'pending' ? open : 'held', `it comes after a suspected rebuild, which is ${open}`];
 }
 
 function unsettledStatusesOf(host: HostRecord, lives: readonly Life[], handler: string): Status[] {

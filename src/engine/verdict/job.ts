@@ -10,7 +10,7 @@ import {
 } from '../../model/events.js';
 import { type HostRecord, resultOf } from '../../model/host.js';
 import { newEventId } from '../../model/ids.js';
-import { namesAddressSince } from '../../model/ledger/deaths.js';
+import { outlivedCreation } from '../../model/ledger/deaths.js';
 import type { Ledger } from '../../model/ledger/fold.js';
 import type { Life } from '../../model/ledger/machine.js';
 import { earliestOf, SKEW } from '../../model/ledger/order.js';
@@ -293,7 +293,7 @@ function showsTwoMachines(
 ): boolean {
   // A key that is only offered, where the system knows no other, may be the dead machine's own.
   if (!heard?.successor || (heard.successor.tentative && heard.answer === 'unknown')) return false;
-  return !lives.some((life) => namesAddressSince(claims[0], creation, life));
+  return !lives.some((life) => outlivedCreation(claims[0], creation, life));
 }
 
 function isNews({ mark, tentative }: Successor, { ledger, lives, claims: [claim] }: Question): boolean {

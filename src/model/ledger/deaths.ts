@@ -175,10 +175,12 @@ export function rebuildAfter(death: Claim, life: Life): Claim | undefined {
   return life.claims.findLast((birth) => mayPrecede(death, birth) && mayBeRebuild(life, birth));
 }
 
-/** The death names an address that the machine got only with this creation, so it cannot be put before that. */
-export function namesAddressSince(death: Claim, birth: Claim, { claims }: Life): boolean {
+/** The death names an address that came only with this creation, or the machine has signed in since as it did before. */
+export function outlivedCreation(death: Claim, birth: Claim, { claims, sightings }: Life): boolean {
   const before = claims.slice(0, claims.indexOf(birth)).findLast(({ addresses }) => addresses.length > 0);
-  return before !== undefined && areForeign(before, death);
+  const spansIt = ({ time, activeAt = 0, report }: Claim): boolean =>
+    report?.mark !== undefined && !report.tentative && time < earliestOf(birth) && activeAt > birth.time;
+  return (before !== undefined && areForeign(before, death)) || sightings.some(spansIt);
 }
 
 /** Why a drop may be about an earlier machine. A system's own report is void anyway while it has the new one. */

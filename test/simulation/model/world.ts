@@ -1,5 +1,6 @@
 import { type Claim, isClaim, type LedgerEvent } from '../../../src/model/events.js';
 import { resultsOf, statusOf } from '../../../src/model/host.js';
+import { LATENESS, SKEW } from '../../../src/model/ledger/order.js';
 import type { Result } from '../../../src/model/results.js';
 import { HOUR, MINUTE } from '../../../src/model/time.js';
 import { Dice } from '../dice.js';
@@ -124,7 +125,10 @@ class World {
     const { timeline, sexton } = this;
     const { kind, machine } = truth;
     const incoming = announcementOf(truth, this.run.sender, timeline.now);
-    if (kind === 'false death') this.tally.count('false deaths', machine);
+    if (kind === 'false death') {
+      this.tally.count('false deaths', machine);
+      machine.falseDeathAt = timeline.now;
+    }
 
     for (const delay of delaysOfEvent(this.dice.senders)) {
       timeline.after(delay, async () => {
@@ -231,7 +235,11 @@ class World {
     this.tally.count(count === 'ghost after 2h' ? count : this.kindOfGhost(machine, ghosts), machine, story);
   }
 
-  private kindOfGhost({ announcedAfterDeath = [] }: Machine, ghosts: string[]): Count {
+  private kindOfGhost(
+    { announcedAfterDeath = [], seemedDead, falseDeathAt }: Machine,
+    ghosts: string[],
+  ): Count {
+    if (seemedDead && this.timeline.now - falseDeathAt <= 2 * LATENESS + SKEW) return 'taken for a repeat';
     const isAnnounced =
       !SENDERS[this.run.sender].id && ghosts.every((ghost) => announcedAfterDeath.includes(ghost));
     return isAnnounced ? 'announced again' : 'done with a ghost';
