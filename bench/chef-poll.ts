@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type FakePush, startFakePush } from '../scripts/lab/chef/fake-push.js';
 import { type FakeChef, startFakeChef } from '../scripts/lab/chef/fake-server.js';
-import { Client } from '../src/cli/client.js';
+import { ServiceClient } from '../src/cli/client.js';
 import { type Sexton, startSexton, TOKEN } from './contenders.js';
 import type { Figure, Measurement } from './contest.js';
 import { until } from './programs.js';
@@ -70,7 +70,7 @@ async function figuresOf(sexton: Sexton, folder: string, chef: FakeChef, push: F
 }
 
 async function hasLearned({ url }: Sexton, n: number): Promise<boolean> {
-  const client = new Client({ url, token: TOKEN });
+  const client = new ServiceClient({ url, token: TOKEN });
   const host = await client.call('GET /hosts/{name}', { name: NODES[n] ?? '' }).catch(() => undefined);
   return host?.machines[0]?.instanceIds.includes(`i-${n}`) ?? false;
 }

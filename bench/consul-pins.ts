@@ -7,7 +7,7 @@ import type { PinRoute } from '../handlers/consul-pins/routes.js';
 import { type ConsulLab, startConsul } from '../scripts/lab/consul.js';
 import { slots } from '../src/async/batch.js';
 import { pause } from '../src/async/waiting.js';
-import { Client } from '../src/cli/client.js';
+import { ServiceClient } from '../src/cli/client.js';
 import { chunksOf } from '../src/model/lists.js';
 import { SECOND } from '../src/model/time.js';
 import type { CatalogNode } from '../src/systems/consul/objects.js';
@@ -96,7 +96,7 @@ function register(nodes: object[], lab: ConsulLab): Promise<{ Results: [{ Node: 
 }
 
 async function pinAll(nodes: Registration[], { url }: Sexton): Promise<void> {
-  const client = new Client<PinRoute>({ url, token: TOKEN });
+  const client = new ServiceClient<PinRoute>({ url, token: TOKEN });
   const body = Buffer.from(JSON.stringify(BUSY));
   const inTurn = slots(128);
   const pin = (name: string) => client.call('PUT /hosts/{name}/meta', { name }, { body });

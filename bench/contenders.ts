@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import type { Bind } from '../scripts/lab/bind.js';
 import { freePort } from '../scripts/lab/ports.js';
 import type { Role } from '../src/app/service.js';
-import { Client } from '../src/cli/client.js';
+import { ServiceClient } from '../src/cli/client.js';
 import type { HostReport, StatusReport } from '../src/engine/reports/reports.js';
 import { type Server, startServer } from './programs.js';
 
@@ -42,7 +42,7 @@ export async function startSexton(folder: string, parts: object, role: Role = 'a
   const command = [process.execPath, SEXTON, 'serve', '--config', config, '--role', role];
   const server = await startServer(command, `http://${listen}`, join(folder, 'sexton.log'));
 
-  const client = new Client({ url: server.url, token: TOKEN });
+  const client = new ServiceClient({ url: server.url, token: TOKEN });
   return {
     ...server,
     status: () => client.call('GET /status'),

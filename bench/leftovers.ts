@@ -1,5 +1,5 @@
 import { startBind } from '../scripts/lab/bind.js';
-import { Client } from '../src/cli/client.js';
+import { ServiceClient } from '../src/cli/client.js';
 import { reverseName } from '../src/model/addresses.js';
 import { dnsParts, type Sexton, startSexton, TOKEN, ZONES } from './contenders.js';
 import type { Measurement } from './contest.js';
@@ -63,7 +63,7 @@ export const leftovers: Measurement = {
 };
 
 async function assertLists({ url }: Sexton, expected: string[]): Promise<void> {
-  const client = new Client({ url, token: TOKEN });
+  const client = new ServiceClient({ url, token: TOKEN });
   const wanted = new Set(expected);
   let after: string | undefined;
   do {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
-import { Client } from '../src/cli/client.js';
+import { ServiceClient } from '../src/cli/client.js';
 import type { ParametersOf } from '../src/contracts/route.js';
 import type { ApiRoute } from '../src/http/routes/index.js';
 import { SECOND } from '../src/model/time.js';
@@ -30,7 +30,7 @@ export const log: Measurement = {
       const sexton = await startSexton(folder, dnsParts(bind));
       const redis = new Redis(join(folder, 'data', 'redis.sock'));
       try {
-        const client = new Client({ url: sexton.url, token: TOKEN });
+        const client = new ServiceClient({ url: sexton.url, token: TOKEN });
         await buryAll(sexton, fleet);
         for (const name of RETIRED)
           await client.call('DELETE /hosts/{name}', { name }, { wait: 30 * SECOND });
@@ -47,7 +47,7 @@ export const log: Measurement = {
   },
 };
 
-async function timesOf(client: Client, fleet: Machine[]): Promise<Figure[]> {
+async function timesOf(client: ServiceClient, fleet: Machine[]): Promise<Figure[]> {
   const { name = '', address = '' } = fleet.at(-1) ?? {};
   const countIn = async (filters: ParametersOf<ApiRoute, 'GET /log'>): Promise<number> =>
     (await client.call('GET /log', { since: '1d', ...filters })).entries.length;
@@ -68,7 +68,7 @@ async function timesOf(client: Client, fleet: Machine[]): Promise<Figure[]> {
   ];
 }
 
-async function countAll(client: Client): Promise<number> {
+async function countAll(client: ServiceClient): Promise<number> {
   let count = 0;
   let after: string | undefined;
   do {

@@ -1,4 +1,4 @@
-import { Client } from '../src/cli/client.js';
+import { ServiceClient } from '../src/cli/client.js';
 import { type Sexton, startSexton, TOKEN } from './contenders.js';
 import type { Contest } from './contest.js';
 import { postAll } from './load.js';
@@ -121,7 +121,7 @@ function withSexton(
 
 /** Whether the last minion has an event of this type. */
 async function hasEvent({ url }: Sexton, type: string): Promise<boolean> {
-  const client = new Client({ url, token: TOKEN });
+  const client = new ServiceClient({ url, token: TOKEN });
   const host = await client.call('GET /hosts/{name}', { name: MINIONS.at(-1) ?? '' }).catch(() => undefined);
   return host?.events.some((event) => event.type === type) ?? false;
 }

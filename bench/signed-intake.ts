@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import { stringify } from 'yaml';
 import { startBind } from '../scripts/lab/bind.js';
 import { freePort } from '../scripts/lab/ports.js';
-import { Client } from '../src/cli/client.js';
+import { ServiceClient } from '../src/cli/client.js';
 import type { StatusReport } from '../src/engine/reports/reports.js';
 import { SECOND } from '../src/model/time.js';
 import { dnsParts, HOOK, TOKEN } from './contenders.js';
@@ -92,7 +92,9 @@ async function timeIntake(url: string, { events, bearer }: Traffic, folder: stri
   await secondsToPost(events.slice(0, WARM_UP + SPARE));
   const seconds = await secondsToPost(events.slice(WARM_UP + SPARE));
 
-  const { pending, unresolved }: StatusReport = await new Client({ url, token: TOKEN }).call('GET /status');
+  const { pending, unresolved }: StatusReport = await new ServiceClient({ url, token: TOKEN }).call(
+    'GET /status',
+  );
   if (pending + unresolved < WARM_UP + TIMED)
     throw new Error(`${WARM_UP + TIMED} requests were answered, and ${pending + unresolved} events stored`);
   return TIMED / seconds;

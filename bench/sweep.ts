@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { Client } from '../src/cli/client.js';
+import { ServiceClient } from '../src/cli/client.js';
 import type { SweepPlan } from '../src/model/ghosts.js';
 import { SECOND } from '../src/model/time.js';
 import { type Sexton, startSexton, TOKEN } from './contenders.js';
@@ -63,7 +63,7 @@ async function costAt(size: number, folder: string): Promise<Cost> {
 }
 
 function planOf({ url }: Sexton): Promise<SweepPlan> {
-  return new Client({ url, token: TOKEN }).call('POST /sweeps');
+  return new ServiceClient({ url, token: TOKEN }).call('POST /sweeps');
 }
 
 function assertFinds(plan: SweepPlan, ghosts: string[], size: number): void {

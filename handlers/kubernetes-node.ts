@@ -4,12 +4,12 @@ import { MINUTE } from '../src/model/time.js';
 import { ENDINGS, type Ending } from '../src/model/work.js';
 import type { Kubernetes } from '../src/systems/kubernetes/index.js';
 import {
-  addressesOf,
   isControlPlane,
-  type Lease,
   type Node,
+  type NodeLease,
   renewalOf,
-  signOfLife,
+  reportedAddresses,
+  signOfKubelet,
 } from '../src/systems/kubernetes/objects.js';
 import { Section } from '../src/toolkit/settings.js';
 import { registryHandler } from './registry/handler.js';
@@ -40,7 +40,7 @@ function nodesIn({ nodes, leases }: Kubernetes): Registry<Node | undefined> {
       const node = await nodes.read(name);
       if (node) return [itemOf(node, await leases.read(name))];
       // A kubelet whose Node was deleted runs on, and only its Lease shows that.
-      const alive = purpose === 'verdict' ? signOfLife(undefined, await leases.read(name)) : undefined;
+      const alive = purpose === 'verdict' ? signOfKubelet(undefined, await leases.read(name)) : undefined;
       return alive
         ? [{ key: `lease ${name}`, summary: `the Lease of ${name}`, alive, raw: undefined, saved: null }]
         : [];
@@ -50,7 +50,7 @@ function nodesIn({ nodes, leases }: Kubernetes): Registry<Node | undefined> {
       for (const node of items.flatMap(({ raw }) => raw ?? [])) {
         const { name, uid, resourceVersion } = node.metadata;
         // No precondition covers the Lease. And a running kubelet never registers again, so not even a release counts.
-        const alive = signOfLife(node, await leases.read(name));
+        const alive = signOfKubelet(node, await leases.read(name));
         if (alive)
           throw new PermanentError(`the Node stays, because ${alive}: stop its kubelet, and then retry`);
         await nodes.delete(name, { uid, resourceVersion });
@@ -87,11 +87,11 @@ function nodesIn({ nodes, leases }: Kubernetes): Registry<Node | undefined> {
 }
 
 /** A successor adopts the Node with its uid, `providerID` and age, so none of those says whose it is. */
-function itemOf(node: Node, lease?: Lease): Item<Node> & { name: string } {
+function itemOf(node: Node, lease?: NodeLease): Item<Node> & { name: string } {
   const { name, uid } = node.metadata;
   const { machineID } = node.status.nodeInfo;
-  const alive = signOfLife(node, lease);
-  const addresses = addressesOf(node);
+  const alive = signOfKubelet(node, lease);
+  const addresses = reportedAddresses(node);
   return {
     name,
     key: `node ${name}`,

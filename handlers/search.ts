@@ -1,7 +1,7 @@
 import type { Clue } from '../src/contracts/handler.js';
 
 /** What a system knows of the machine under one of its names. */
-export interface ListedMachine {
+interface ListedMachine {
   name: string;
   addresses?: string[];
   instanceId?: string;

@@ -8,7 +8,7 @@ import { Section } from '../../src/toolkit/settings.js';
 import { registryHandler } from '../registry/handler.js';
 import type { ListedItem, Registry } from '../registry/registry.js';
 import { namesWith } from '../search.js';
-import { type ChefObject, itemsOf, type Registration, withAcl } from './items.js';
+import { type ChefObject, chefItemsOf, type Registration, withAcl } from './items.js';
 import { KnownKeys } from './known-keys.js';
 import { decideInChef, ownerInChef } from './ownership.js';
 import { chefRestorer } from './restore.js';
@@ -58,7 +58,7 @@ export const chefNode: HandlerType<typeof schema, Chef, Ending> = {
     const registry: Registry<ChefObject> = {
       isSelfRegistered: true,
       find: async (name, { scope }) =>
-        (await registrationsUnder(name, scope?.identity.isShared)).flatMap(itemsOf),
+        (await registrationsUnder(name, scope?.identity.isShared)).flatMap(chefItemsOf),
       prepare: async (item, { host }) => (host.isPreview ? item : withAcl(item, chef.acls)),
       list: () => list(chef),
       search: (clue) => search(clue, chef),

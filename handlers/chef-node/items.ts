@@ -31,7 +31,7 @@ const ROLES = {
 };
 
 /** The client goes first, as one that outlives its node can create it again. */
-export function itemsOf(registration: Registration): ChefItem[] {
+export function chefItemsOf(registration: Registration): ChefItem[] {
   const ofNode = registration.node && nodeItem(registration.node, registration);
   const ofClient = registration.client && {
     ...clientItem(registration.client, registration),

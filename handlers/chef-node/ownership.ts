@@ -5,7 +5,7 @@ import { SKEW } from '../../src/model/ledger/order.js';
 import { formatTime } from '../../src/model/time.js';
 import { type Ending, isReported } from '../../src/model/work.js';
 import { clientFingerprint } from '../../src/systems/chef/clients.js';
-import type { ChefClient, NodeFacts } from '../../src/systems/chef/index.js';
+import type { ChefClient, ChefNodeFacts } from '../../src/systems/chef/index.js';
 import { isYetToJoin } from '../../src/systems/chef/witness.js';
 import { RUNS_WITHIN } from '../../src/systems/ownership.js';
 import { meansAll } from '../plans.js';
@@ -92,7 +92,7 @@ function refutationOf({ client, node }: Registration, { host: { work } }: ItemSc
 
 /** A run shows life until the next is overdue, unless it may have been the dead machine's. */
 function freshRun(
-  node: NodeFacts | undefined,
+  node: ChefNodeFacts | undefined,
   { host, identity }: ItemScope,
   { isShown }: Ownership,
 ): string | undefined {
@@ -129,7 +129,7 @@ function inTheWay(summary: string): string {
  */
 function ownerOfClient(
   { publicKeys }: ChefClient,
-  node: NodeFacts | undefined,
+  node: ChefNodeFacts | undefined,
   { credentials }: Identity,
   { work, holders }: HostView<Ending>,
 ): Ownership['owner'] {
@@ -151,7 +151,7 @@ function ownerOfClient(
  */
 function predatesSuccessors(
   keySeenAt: number | undefined,
-  node: NodeFacts | undefined,
+  node: ChefNodeFacts | undefined,
   { holders, predatesHolders }: HostView<Ending>,
 ): boolean {
   if (keySeenAt === undefined || holders.some(({ born }) => born === null || born <= keySeenAt)) return false;

@@ -19,7 +19,7 @@ import type { NodeListing } from '../../src/systems/consul/watch.js';
 import { HostState, type Tools } from './host-state.js';
 import { isAmong } from './operations.js';
 import { type Pin, sizeOf } from './pin.js';
-import { protectionOf } from './service.js';
+import { protectionOfNode } from './service.js';
 
 /** While Consul is quiet, this is how soon a resume or a pin that could not be written is noticed. */
 const TICK = SECOND;
@@ -157,7 +157,7 @@ class PinController {
   }
 
   private isProtected(host: string, node: CatalogNode): boolean {
-    return protectionOf(host, node, this.dependencies.guards) !== undefined;
+    return protectionOfNode(host, node, this.dependencies.guards) !== undefined;
   }
 
   private async audit(): Promise<void> {

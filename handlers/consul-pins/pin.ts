@@ -50,7 +50,7 @@ export interface Pin extends Pinned {
 }
 
 /** How the node that has the name now stands to a pin. */
-export type Binding = 'bound' | 'missing' | 'replaced';
+type Binding = 'bound' | 'missing' | 'replaced';
 
 /** Without an ID, only the very same registration is known to be the same machine. */
 export function isSameNode(one: CatalogNode, other: CatalogNode): boolean {

@@ -28,7 +28,11 @@ import { isSettled, type PinStore } from './store.js';
 
 const PAUSED = 'sexton is paused, and writes to Consul once it is resumed';
 
-export function protectionOf(host: string, node: CatalogNode, { protection }: Guards): string | undefined {
+export function protectionOfNode(
+  host: string,
+  node: CatalogNode,
+  { protection }: Guards,
+): string | undefined {
   return protection([host], [node.Address, ...addressesOf(node)]);
 }
 
@@ -76,7 +80,7 @@ export class PinService {
     const before = await keyValues.get(host);
     const node = isAdding ? await this.nodeOf(host, before) : before?.node;
     if (!node) return report(host, undefined, 'done');
-    const protection = protectionOf(host, node, this.guards);
+    const protection = protectionOfNode(host, node, this.guards);
     if (protection !== undefined) return report(host, before, 'skipped', protection);
 
     const edit = (old: Pin | undefined): Pin | undefined => {
@@ -128,7 +132,9 @@ export class PinService {
 
   private async restraintOn(host: string, pin: Pin): Promise<string | undefined> {
     if (this.guards.dryRun) return 'dry run';
-    return protectionOf(host, pin.node, this.guards) ?? ((await this.guards.isPaused()) ? PAUSED : undefined);
+    return (
+      protectionOfNode(host, pin.node, this.guards) ?? ((await this.guards.isPaused()) ? PAUSED : undefined)
+    );
   }
 }
 

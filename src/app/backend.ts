@@ -1,5 +1,5 @@
 import { LeftoverList } from '../engine/leftovers/list.js';
-import { find } from '../engine/look/find.js';
+import { findEverywhere } from '../engine/look/find.js';
 import { previewRetirements } from '../engine/look/retirement.js';
 import { unknownNames } from '../engine/reports/unknown-names.js';
 import { restoreHosts } from '../engine/restore/restore.js';
@@ -10,10 +10,10 @@ import { messageOf } from '../model/errors.js';
 import type { Engine } from './engine.js';
 import { lookDependenciesOf } from './look.js';
 import { catalog, type Parts, routedTypesOf } from './parts.js';
-import type { Setup } from './setup.js';
+import type { ServiceSetup } from './setup.js';
 
 /** What the routes are given. */
-export function backendOf({ config, log, now }: Setup, parts: Parts, engine: Engine): Backend {
+export function backendOf({ config, log, now }: ServiceSetup, parts: Parts, engine: Engine): Backend {
   const { domain, adminToken, readToken, tokens, trustedProxies } = config;
   const { systems, sources, defaultSource } = parts;
   const { store, reports, waiting, observer, statusReader, intake, operator, dependencies, sweeper } = engine;
@@ -33,7 +33,7 @@ export function backendOf({ config, log, now }: Setup, parts: Parts, engine: Eng
     restore: (order) => restoreHosts(order, { ...dependencies, operator }),
     skip: (order) => skipHandler(order, { ...dependencies, queues: engine.queues }),
     unknownNames: (names) => unknownNames(store, names),
-    find: (query) => find(query, looking),
+    find: (query) => findEverywhere(query, looking),
     previewRetirements: (order) => previewRetirements(order, looking),
     note: (actions) =>
       store.audit.note(actions).catch((error: unknown) => {

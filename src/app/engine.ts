@@ -19,12 +19,17 @@ import { parseDuration } from '../model/time.js';
 import type { RedisAddress } from '../store/connection.js';
 import type { Store } from '../store/store.js';
 import type { Parts } from './parts.js';
-import type { Setup } from './setup.js';
+import type { ServiceSetup } from './setup.js';
 
 export type Engine = ReturnType<typeof startEngine>;
 
 /** What every role needs. None of it takes up work by itself. */
-export function startEngine(setup: Setup, address: RedisAddress, store: Store, { systems, handlers }: Parts) {
+export function startEngine(
+  setup: ServiceSetup,
+  address: RedisAddress,
+  store: Store,
+  { systems, handlers }: Parts,
+) {
   const { config, log, metrics, now, onStop } = setup;
   const { domain } = config;
   const queues = new Queues(address, log);

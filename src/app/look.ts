@@ -9,11 +9,11 @@ import { cleaner } from '../model/masking.js';
 import type { Store } from '../store/store.js';
 import { inventoriesIn, policyOf } from './engine.js';
 import type { Parts } from './parts.js';
-import type { Setup } from './setup.js';
+import type { ServiceSetup } from './setup.js';
 
 /** For what only looks. Not even the systems' health is noted. */
 export function lookDependenciesOf(
-  { config, log, now }: Pick<Setup, 'config' | 'log' | 'now'>,
+  { config, log, now }: Pick<ServiceSetup, 'config' | 'log' | 'now'>,
   store: Store,
   { systems, handlers }: Parts,
 ): LookDependencies {

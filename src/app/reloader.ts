@@ -8,7 +8,7 @@ import { reloadMeters } from '../engine/monitoring/meters.js';
 import type { Listening } from '../http/server.js';
 import { messageOf } from '../model/errors.js';
 import { assertPemFilesUsable } from './pem-files.js';
-import type { Setup } from './setup.js';
+import type { ServiceSetup } from './setup.js';
 import { intakeRulesOf } from './storage.js';
 import { type Lasting, type Wiring, wire } from './wiring.js';
 
@@ -42,7 +42,7 @@ export class Reloader {
 
   constructor(
     private current: Wiring,
-    private readonly setup: Setup,
+    private readonly setup: ServiceSetup,
     private readonly lasting: Lasting,
   ) {
     this.meters = reloadMeters(setup.metrics, setup.now);

@@ -8,7 +8,7 @@ import { loginRecords } from '../http/failed-logins.js';
 import { listen } from '../http/server.js';
 import { type Clock, SECOND } from '../model/time.js';
 import { Reloader } from './reloader.js';
-import { Closers, type Role, type Setup, STOP_GRACE } from './setup.js';
+import { Closers, type Role, type ServiceSetup, STOP_GRACE } from './setup.js';
 import { openStore, reachRedis } from './storage.js';
 import { wire } from './wiring.js';
 
@@ -37,7 +37,7 @@ export async function startService(
   { log, role = 'all', now = Date.now, readConfig = () => config }: ServiceOptions,
 ): Promise<RunningService> {
   const closers = new Closers();
-  const setup: Setup = { config, log, role, now, metrics: new Registry(), onStop: closers.add };
+  const setup: ServiceSetup = { config, log, role, now, metrics: new Registry(), onStop: closers.add };
   return closers.closingOnFailure(async () => {
     const store = await openStore(setup, await reachRedis(setup));
     const lasting = { store, logins: loginRecords(now) };

@@ -11,7 +11,7 @@ export const STOP_GRACE = 6 * SECOND;
 type Closer = () => unknown;
 
 /** What each step of the wiring is given. */
-export interface Setup {
+export interface ServiceSetup {
   config: Config;
   role: Role;
   log: Logger;

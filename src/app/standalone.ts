@@ -3,7 +3,7 @@ import { Registry } from 'prom-client';
 import type { Config } from '../config/load.js';
 import type { KeyValueStore } from '../contracts/part-context.js';
 import type { RetireOrder } from '../engine/intake/retirement.js';
-import { type FindReport, find } from '../engine/look/find.js';
+import { type FindReport, findEverywhere } from '../engine/look/find.js';
 import { previewRetirements, type RetirementPreview } from '../engine/look/retirement.js';
 import { parseQuery } from '../engine/look/search.js';
 import { type SweepOrder, sweepOnce } from '../engine/sweep/sweep.js';
@@ -16,7 +16,7 @@ import { Store } from '../store/store.js';
 import { sweptBy } from './engine.js';
 import { lookDependenciesOf } from './look.js';
 import { createParts, startHandlers, withoutLocks } from './parts.js';
-import { Closers, type Setup } from './setup.js';
+import { Closers, type ServiceSetup } from './setup.js';
 
 /** What can be asked with no service running. The answers are those of its routes. */
 export interface Standalone {
@@ -43,7 +43,7 @@ export async function withoutService<T>(
   }
 }
 
-async function assemble(config: Config, onStop: Setup['onStop']): Promise<Standalone> {
+async function assemble(config: Config, onStop: ServiceSetup['onStop']): Promise<Standalone> {
   const { domain } = config;
   const [log, now] = [pino({ level: 'silent' }), Date.now];
   const { address, ledger } = await reachLedger(config, log, onStop);
@@ -62,7 +62,7 @@ async function assemble(config: Config, onStop: Setup['onStop']): Promise<Standa
   const dependencies = lookDependenciesOf({ config, log, now }, store, parts);
   return {
     ledger,
-    find: (text) => find(parseQuery(text, domain), dependencies),
+    find: (text) => findEverywhere(parseQuery(text, domain), dependencies),
     previewRetirements: async (order) => ({
       hosts: await previewRetirements({ ...order, names: parseHostNames(order.names, domain) }, dependencies),
     }),
@@ -74,7 +74,7 @@ async function assemble(config: Config, onStop: Setup['onStop']): Promise<Standa
 async function reachLedger(
   config: Config,
   log: Logger,
-  onStop: Setup['onStop'],
+  onStop: ServiceSetup['onStop'],
 ): Promise<{ address: RedisAddress; ledger: string | undefined }> {
   if (config.redis === undefined) {
     assertFitsPrivateRedis(config);

@@ -10,9 +10,9 @@ import type { IntakeRules } from '../store/hosts.js';
 import { assertFitsPrivateRedis, locateRedis } from '../store/location.js';
 import { PrivateRedis } from '../store/private-redis.js';
 import { Store } from '../store/store.js';
-import type { Setup } from './setup.js';
+import type { ServiceSetup } from './setup.js';
 
-export async function reachRedis({ config, log, onStop }: Setup): Promise<RedisAddress> {
+export async function reachRedis({ config, log, onStop }: ServiceSetup): Promise<RedisAddress> {
   if (config.redis === undefined) {
     assertFitsPrivateRedis(config);
     const redis = await PrivateRedis.start(config.dataDir, log, config.programEnvironment);
@@ -25,7 +25,7 @@ export async function reachRedis({ config, log, onStop }: Setup): Promise<RedisA
 }
 
 export async function openStore(
-  { config, role, log, now, onStop }: Setup,
+  { config, role, log, now, onStop }: ServiceSetup,
   address: RedisAddress,
 ): Promise<Store> {
   const { allowEviction, allowNoPersistence, sentinel } = config;

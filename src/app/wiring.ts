@@ -8,8 +8,8 @@ import type { Store } from '../store/store.js';
 import { backendOf } from './backend.js';
 import { startEngine } from './engine.js';
 import { createParts, type Parts, startHandlers } from './parts.js';
-import { Closers, type Setup } from './setup.js';
-import { startWork, type Work } from './work.js';
+import { Closers, type ServiceSetup } from './setup.js';
+import { type BackgroundWork, startWork } from './work.js';
 
 /** What a reload keeps. */
 export interface Lasting {
@@ -22,8 +22,8 @@ export interface Wiring {
   readonly config: Config;
   readonly serve: RequestListener;
   /** Undefined until `startWork`. */
-  readonly work: Work | undefined;
-  startWork(previous?: Work): void;
+  readonly work: BackgroundWork | undefined;
+  startWork(previous?: BackgroundWork): void;
   /** Takes up no more work. Resolves once its work and its requests have ended, however long that takes. */
   finish(): Promise<void>;
   /** Gives its work a few seconds to end, and then answers the requests that wait for a result. */
@@ -32,7 +32,7 @@ export interface Wiring {
 }
 
 /** If a part cannot start, it throws and has changed nothing. */
-export function wire(outer: Omit<Setup, 'onStop'>, { store, logins }: Lasting): Promise<Wiring> {
+export function wire(outer: Omit<ServiceSetup, 'onStop'>, { store, logins }: Lasting): Promise<Wiring> {
   const closers = new Closers();
   const setup = { ...outer, onStop: closers.add };
   const { config, role, log, metrics } = setup;
@@ -42,7 +42,7 @@ export function wire(outer: Omit<Setup, 'onStop'>, { store, logins }: Lasting): 
     const engine = startEngine(setup, store.address, store, parts);
     const backend = role === 'worker' ? undefined : backendOf(setup, parts, engine);
 
-    let work: Work | undefined;
+    let work: BackgroundWork | undefined;
     const health = {
       stalledHandlers: () => work?.scheduler?.stalled ?? [],
       assertReady: () => inTime(store.assertWritable()),
@@ -72,7 +72,7 @@ export function wire(outer: Omit<Setup, 'onStop'>, { store, logins }: Lasting): 
 }
 
 async function startParts(
-  { config, log, metrics, now, reloads, onStop }: Setup,
+  { config, log, metrics, now, reloads, onStop }: ServiceSetup,
   store: Store,
 ): Promise<Parts> {
   const parts = createParts(config, log, (lock, work, fence) => store.locks.exclusively(lock, work, fence), {

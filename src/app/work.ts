@@ -18,10 +18,10 @@ import { cleaner } from '../model/masking.js';
 import { parseDuration } from '../model/time.js';
 import { type Engine, inventoriesIn } from './engine.js';
 import type { Parts } from './parts.js';
-import { type Setup, STOP_GRACE } from './setup.js';
+import { type ServiceSetup, STOP_GRACE } from './setup.js';
 
 /** All that a process does without being asked. */
-export interface Work {
+export interface BackgroundWork {
   /** A process that only takes events has none. */
   scheduler?: Scheduler;
   listeners: Listener[];
@@ -31,7 +31,12 @@ export interface Work {
   stop(): Promise<void>;
 }
 
-export function startWork(setup: Setup, parts: Parts, engine: Engine, previous?: Work): Work {
+export function startWork(
+  setup: ServiceSetup,
+  parts: Parts,
+  engine: Engine,
+  previous?: BackgroundWork,
+): BackgroundWork {
   const { role } = setup;
   const isWorker = role !== 'intake';
   const scheduler = isWorker ? startScheduler(setup, parts, engine, previous?.scheduler) : undefined;
@@ -64,7 +69,7 @@ export function startWork(setup: Setup, parts: Parts, engine: Engine, previous?:
 }
 
 function startScheduler(
-  { log, now }: Setup,
+  { log, now }: ServiceSetup,
   { systems, handlers }: Parts,
   { store, queues, policy, observer, intake, dependencies }: Engine,
   previous?: Scheduler,
@@ -78,7 +83,11 @@ function startScheduler(
   return new Scheduler(jobTypes, { store, queues, policy, now, log, observer }, previous);
 }
 
-function startTimers({ config, log }: Setup, { systems, handlers }: Parts, engine: Engine): Repeating[] {
+function startTimers(
+  { config, log }: ServiceSetup,
+  { systems, handlers }: Parts,
+  engine: Engine,
+): Repeating[] {
   const { store, reports, dependencies, sweeper } = engine;
   const timers = [startSearchingForLeftovers(dependencies), startRechecking(systems, reports, dependencies)];
   for (const running of handlers) {
@@ -93,13 +102,13 @@ function startTimers({ config, log }: Setup, { systems, handlers }: Parts, engin
   return timers;
 }
 
-function startNotifier({ config, metrics, now, log }: Setup, { store, reports }: Engine): Repeating[] {
+function startNotifier({ config, metrics, now, log }: ServiceSetup, { store, reports }: Engine): Repeating[] {
   const notifying = { notices: store.notices, reports, clean: cleaner(config.secrets), metrics, now, log };
   return config.notify ? [startNotifying(config.notify, notifying)] : [];
 }
 
 function listenToSources(
-  { config, log, now }: Setup,
+  { config, log, now }: ServiceSetup,
   { sources, systems }: Parts,
   { store, intake, observer }: Engine,
 ): Listener[] {
@@ -133,7 +142,7 @@ function keepQueuesFilling({ sources }: Parts): Repeating[] {
 
 /** A poll makes up for what it missed and a queue keeps it, but a bus does neither. */
 function handOverBuses(
-  { config }: Setup,
+  { config }: ServiceSetup,
   { sources }: Parts,
   previous: Listener[],
   listeners: Listener[],
@@ -145,7 +154,11 @@ function handOverBuses(
   }
 }
 
-function watchSystems({ log }: Setup, { systems }: Parts, { store, intake, observer }: Engine): Repeating[] {
+function watchSystems(
+  { log }: ServiceSetup,
+  { systems }: Parts,
+  { store, intake, observer }: Engine,
+): Repeating[] {
   return [...systems].flatMap(([name, system]) => {
     const listen = system.watch?.bind(system);
     const origin = { name: `${name} watch`, uniqueNames: true };

@@ -4,7 +4,7 @@ import { EXIT } from './exit.js';
 import { indent } from './render.js';
 import { Session } from './session.js';
 
-export function check(program: Command): void {
+export function checkCommand(program: Command): void {
   program
     .command('check')
     .description("check the config, then each system's reachability and rights; it changes nothing")

@@ -34,7 +34,7 @@ export class NotListeningError extends Error {}
 const ANSWER_TIMEOUT = 5 * MINUTE;
 
 /** The commands' way to a running service. Not `fetch`, which gives up on a long `wait` and refuses some ports. */
-export class Client<Routes extends Callable = ApiRoute> implements ApiClient<Routes> {
+export class ServiceClient<Routes extends Callable = ApiRoute> implements ApiClient<Routes> {
   constructor(private readonly remote: Remote) {}
 
   async call<Name extends Routes['name']>(

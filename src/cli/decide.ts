@@ -5,7 +5,7 @@ import { InputError } from '../model/errors.js';
 import type { Action } from '../model/events.js';
 import { groupBy } from '../model/lists.js';
 import { EXIT } from './exit.js';
-import { asOptions, describeGone, type SelectionOptions, someOf, withSelection } from './selection.js';
+import { asOptions, describeGone, firstNames, type SelectionOptions, withSelection } from './selection.js';
 import { hostArgument, REASON, Session, type WaitOptions, waitTime, withWaitOptions } from './session.js';
 
 interface Options extends WaitOptions, SelectionOptions {
@@ -84,7 +84,7 @@ export function describeDiscarded(
   { match }: SelectionOptions,
 ): string[] {
   const others = [...groupBy(alongside, ({ handler, status }) => `${handler}'s ${status} work`)].map(
-    ([work, own]) => `This also ended ${work} on ${someOf([...new Set(own.map(({ name }) => name))])}.`,
+    ([work, own]) => `This also ended ${work} on ${firstNames([...new Set(own.map(({ name }) => name))])}.`,
   );
   return [...others, ...describeGone(gone, match)];
 }

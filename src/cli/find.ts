@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { EntryReport, FindReport, FoundHost, Holding } from '../engine/look/find.js';
 import { EXIT } from './exit.js';
-import { alignColumns, describeMachine, indent } from './render.js';
+import { alignColumns, indent, machineLine } from './render.js';
 import { Session } from './session.js';
-import { ask } from './standalone.js';
+import { askOrRunAlone } from './standalone.js';
 
 const LIFE: Record<FoundHost['life'], string> = {
   alive: 'it shows life',
@@ -18,7 +18,7 @@ export function find(program: Command): void {
     .argument('<name|address|id>', 'a host, an address or an instance id')
     .action(async (q: string, _options: unknown, command: Command) => {
       const session = new Session(command);
-      const report = await ask(session, {
+      const report = await askOrRunAlone(session, {
         service: (client) => client.call('GET /find', { q }),
         standalone: (standalone) => standalone.find(q),
       });
@@ -50,7 +50,7 @@ function describeReport({ query, hosts, total, unsearched }: FindReport, unread:
 }
 
 function describeHost({ name, life, witnesses, holdings, machines, open }: FoundHost): string[] {
-  const inLedger = machines.length > 0 ? machines.map(describeMachine) : ['no machine'];
+  const inLedger = machines.length > 0 ? machines.map(machineLine) : ['no machine'];
   const sections: [label: string, lines: string[]][] = [
     ['life', witnesses.map(({ reason }) => reason)],
     ...holdings.map((holding): [string, string[]] => [

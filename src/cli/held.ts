@@ -3,9 +3,9 @@ import type { EventReport } from '../engine/reports/reports.js';
 import { BRAKE_HOLDS } from '../model/brake.js';
 import { groupBy } from '../model/lists.js';
 import { count } from '../model/text.js';
-import type { Client } from './client.js';
+import type { ServiceClient } from './client.js';
 import { describeEvent, indent } from './render.js';
-import { asOptions, type SelectionOptions, someOf, withSelection } from './selection.js';
+import { asOptions, firstNames, type SelectionOptions, withSelection } from './selection.js';
 import { Session } from './session.js';
 
 interface Options extends SelectionOptions {
@@ -41,7 +41,7 @@ export function held(program: Command): void {
     });
 }
 
-async function fetchAll(client: Client, { status, source, match }: Options): Promise<EventReport[]> {
+async function fetchAll(client: ServiceClient, { status, source, match }: Options): Promise<EventReport[]> {
   const events: EventReport[] = [];
   let after: string | undefined;
   do {
@@ -102,6 +102,6 @@ function describeGroup(causes: Cause[]): string[] {
   const like = causes.some(({ reason }) => reason !== first.reason) ? ', for reasons like' : '';
   return [
     `${events} ${first.status}, from ${first.event.source}${like}: ${first.reason}`,
-    `  ${someOf([...names])}`,
+    `  ${firstNames([...names])}`,
   ];
 }

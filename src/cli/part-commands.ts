@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { CommandTools, DeclareCommands } from '../contracts/command.js';
-import { Client } from './client.js';
+import { ServiceClient } from './client.js';
 import { exitCodeFor } from './exit.js';
 import { alignColumns } from './render.js';
 import { Session } from './session.js';
@@ -9,7 +9,7 @@ import { Session } from './session.js';
 const HOMES = ['../systems/', '../sources/', '../../handlers/'].map((path) => new URL(path, import.meta.url));
 
 const tools: CommandTools = {
-  clientFor: (command) => new Client(new Session(command).remote),
+  clientFor: (command) => new ServiceClient(new Session(command).remote),
   print: (command, data, forPeople) => new Session(command).print(data, forPeople),
   alignColumns,
   exitCodeFor,

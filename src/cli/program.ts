@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { readVersion } from '../engine/monitoring/version.js';
 import { brake } from './brake.js';
-import { check } from './check.js';
+import { checkCommand } from './check.js';
 import { discard, release, retry } from './decide.js';
 import { emit } from './emit.js';
 import { reportFailure } from './exit.js';
@@ -40,7 +40,7 @@ Exit codes: 0 done (without --wait: stored), 1 failed, 2 usage or config,
 
 for (const declare of [
   init,
-  check,
+  checkCommand,
   schema,
   serve,
   emit,

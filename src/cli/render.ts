@@ -53,7 +53,7 @@ export function describeResult(
   ];
 }
 
-export function describeMachine({ instanceIds, addresses, born, retired }: MachineReport): string {
+export function machineLine({ instanceIds, addresses, born, retired }: MachineReport): string {
   const who = [...instanceIds, ...addresses].join(' ') || 'one with no known id or address';
   return [who, born && `born ${born}`, retired ? `retired ${retired}` : 'holds the name']
     .filter(Boolean)

@@ -5,9 +5,9 @@ import type { UnknownName } from '../engine/reports/search.js';
 import { isOpen, type Status } from '../model/results.js';
 import { inField, parseInstanceId } from '../model/text.js';
 import { EXIT } from './exit.js';
-import { describeMachine, describeResult, indent } from './render.js';
+import { describeResult, indent, machineLine } from './render.js';
 import { hostArgument, REASON, Session, type WaitOptions, waitTime, withWaitOptions } from './session.js';
-import { ask } from './standalone.js';
+import { askOrRunAlone } from './standalone.js';
 
 interface Options extends WaitOptions {
   handler?: string;
@@ -79,7 +79,7 @@ async function retireSeveral(session: Session, names: string[], options: Options
 }
 
 async function preview(session: Session, names: string[], { handler, instanceId }: Options): Promise<void> {
-  const answer = await ask(session, {
+  const answer = await askOrRunAlone(session, {
     service: (client) =>
       client.call('POST /retirements/preview', { handler, instanceId }, { body: bodyOf(names) }),
     standalone: (standalone) => standalone.previewRetirements({ names, handler, instanceId }),
@@ -110,7 +110,7 @@ function describePreview(preview: RetirementPreview): string[] {
     `${name}: ${outcomeOf(preview)}${reason ? ` (${reason})` : ''}`,
     ...indent([
       ...describeUnknown(name, unknownName, []),
-      ...machines.map((machine) => `machine: ${describeMachine(machine)}`),
+      ...machines.map((machine) => `machine: ${machineLine(machine)}`),
       ...(verdict ? [`verdict: ${VERDICTS[verdict.outcome]} (${verdict.reason})`] : []),
       ...results.flatMap((result) => describeResult(result, { isPreview: true })),
     ]),

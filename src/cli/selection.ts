@@ -33,7 +33,7 @@ export function asOptions({ source, match }: SelectionOptions): string {
   );
 }
 
-export function someOf(names: string[], total = names.length): string {
+export function firstNames(names: string[], total = names.length): string {
   const shown = names.slice(0, NAMES_SHOWN);
   return shown.join(', ') + (total > shown.length ? ` and ${total - shown.length} more` : '');
 }
@@ -52,7 +52,7 @@ export function describeGone(gone: Gone, match: string | undefined): string[] {
       ...(lost > 0 ? [`${count(lost, 'has', 'have')} a successor, or a death from another source too.`] : []),
       ...(restorable > 0 ? [`If those events were false: ${command}`] : []),
     ];
-    return [`${hosts} from ${source}: ${someOf(names, hosts)}`, ...indent(notes)];
+    return [`${hosts} from ${source}: ${firstNames(names, hosts)}`, ...indent(notes)];
   });
   return [`${count(gone.total, 'host is', 'hosts are')} already gone:`, ...indent(bySource)];
 }

@@ -8,7 +8,7 @@ import { InputError, messageOf } from '../model/errors.js';
 import { parseHostName } from '../model/names.js';
 import { inField } from '../model/text.js';
 import { MINUTE, parseDuration } from '../model/time.js';
-import { Client } from './client.js';
+import { ServiceClient } from './client.js';
 import { exitCodeFor } from './exit.js';
 import { describeEvent } from './render.js';
 
@@ -39,8 +39,8 @@ export class Session {
     return findRemote(this.config);
   }
 
-  get client(): Client {
-    return new Client(this.remote);
+  get client(): ServiceClient {
+    return new ServiceClient(this.remote);
   }
 
   print(data: unknown, forPeople: () => string[]): void {

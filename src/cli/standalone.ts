@@ -1,10 +1,10 @@
 import type { Standalone } from '../app/standalone.js';
-import { type Client, NotListeningError } from './client.js';
+import { NotListeningError, type ServiceClient } from './client.js';
 import type { Session } from './session.js';
 
 /** The same question, put to the service or answered here. */
 interface Ways<Answer> {
-  service(client: Client): Promise<Answer>;
+  service(client: ServiceClient): Promise<Answer>;
   standalone(standalone: Standalone): Promise<Answer>;
 }
 
@@ -12,7 +12,7 @@ interface Ways<Answer> {
  * For a command that changes nothing. It does without the service only where nothing listens at the config's own
  * address. Any other fault is the service's, or the way to it, and must be seen.
  */
-export async function ask<Answer extends object>(
+export async function askOrRunAlone<Answer extends object>(
   session: Session,
   ways: Ways<Answer>,
 ): Promise<Answer & { withoutService?: true }> {

@@ -5,7 +5,7 @@ import { countHosts, type Ghost, type SweepPlan } from '../model/ghosts.js';
 import { count } from '../model/text.js';
 import { alignColumns } from './render.js';
 import { REASON, readInput, Session, type WaitOptions, waitTime, withWaitOptions } from './session.js';
-import { ask } from './standalone.js';
+import { askOrRunAlone } from './standalone.js';
 
 interface Options extends WaitOptions {
   out?: string;
@@ -28,7 +28,7 @@ export function sweep(program: Command): void {
 }
 
 async function plan(session: Session, { out, force }: Options): Promise<void> {
-  const answer = await ask(session, {
+  const answer = await askOrRunAlone(session, {
     service: (client) => client.call('POST /sweeps', { force }, { onProgress }),
     standalone: (standalone) => standalone.sweep({ force, progress: onProgress }),
   });

@@ -1,4 +1,4 @@
-export type Query = Record<string, string | number | boolean | null | undefined>;
+export type UrlQuery = Record<string, string | number | boolean | null | undefined>;
 
 /** A view's address is in the fragment, as in `#/hosts/web1`, so it needs nothing of a server or a proxy. */
 export interface Address {
@@ -13,12 +13,12 @@ export function currentAddress(): Address {
   return { section, subject: subject && decode(subject), query: new URLSearchParams(query) };
 }
 
-export function linkTo(path: string[], query: Query = {}): string {
+export function linkTo(path: string[], query: UrlQuery = {}): string {
   return `#/${pathOf(path, query)}`;
 }
 
 /** Escapes every part, and leaves out the parameters that are empty. */
-export function pathOf(path: string[], query: Query): string {
+export function pathOf(path: string[], query: UrlQuery): string {
   const given = Object.entries(query).filter(([, value]) => (value ?? '') !== '');
   const search = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
   return path.map(encodeURIComponent).join('/') + (search && `?${search}`);

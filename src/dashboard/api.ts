@@ -2,7 +2,7 @@ import type { ParametersOf } from '../contracts/route.js';
 import type { ErrorBody } from '../http/answers/service.js';
 import type { Answer, ApiRoute } from '../http/routes/index.js';
 import type { SweepPlan } from '../model/ghosts.js';
-import { pathOf, type Query } from './address.js';
+import { pathOf, type UrlQuery } from './address.js';
 import { storedToken } from './session.js';
 
 export type Journal = Answer<'GET /hosts/{name}/journal'>['journal'];
@@ -43,7 +43,7 @@ async function call<Name extends ApiRoute['name']>(
   { token = storedToken(), body, isSlow = false }: CallOptions = {},
 ): Promise<Answer<Name>> {
   const [method, template = ''] = name.split(' /');
-  const values: Query = { ...parameters };
+  const values: UrlQuery = { ...parameters };
   const path = template
     .split('/')
     .map((part) => (part.startsWith('{') ? String(values[part.slice(1, -1)]) : part));

@@ -12,7 +12,7 @@ import { eventsCoveredBy, eventsIn, groupList, groupsOf, readWork } from './work
 const BRAKE_REASON: typeof BRAKE_HOLDS = 'the brake holds it';
 
 /** What one source has at the brake: hosts that are gone, and events that are held or pending. */
-export interface Share {
+export interface SourceShare {
   source: string;
   gone: BrakeReport['gone']['sources'][number] | undefined;
   held: number;
@@ -20,9 +20,9 @@ export interface Share {
 }
 
 /** The largest first, which is the likeliest to be at fault. */
-export function sharesOf({ gone, held, pending }: BrakeReport): Share[] {
+export function sharesOf({ gone, held, pending }: BrakeReport): SourceShare[] {
   const sources = new Set([gone, held, pending].flatMap((each) => each.sources.map(({ source }) => source)));
-  const sizeOf = (share: Share): number => (share.gone?.hosts ?? 0) + share.held + share.pending;
+  const sizeOf = (share: SourceShare): number => (share.gone?.hosts ?? 0) + share.held + share.pending;
   return [...sources]
     .map((source) => {
       const isOwn = (each: { source: string }): boolean => each.source === source;

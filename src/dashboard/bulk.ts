@@ -2,11 +2,11 @@ import type { EventReport, ResultReport } from '../engine/reports/reports.js';
 import type { Action } from '../model/events.js';
 import { api } from './api.js';
 import { confirm, type Preview } from './confirm.js';
-import { OPEN, type Outcome, outcomeOf, subjectOf, WORDING } from './decisions.js';
+import { type DecisionAnswer, OPEN, outcomeOf, subjectOf, WORDING } from './decisions.js';
 import { type Content, h, type Tag } from './dom.js';
 import { someOf } from './format.js';
 import { actionButton } from './parts.js';
-import { eventsCoveredBy, eventsIn, type Group, groupList, groupsOf, readWork } from './work-groups.js';
+import { type EventGroup, eventsCoveredBy, eventsIn, groupList, groupsOf, readWork } from './work-groups.js';
 
 /** A decision on all work that has one status, or on one source's. */
 export interface Bulk {
@@ -25,7 +25,7 @@ export function bulkButton(bulk: Bulk): Content {
 function decideAll(bulk: Bulk): Promise<void> {
   const { action, status, source } = bulk;
   const { verb, consequence } = WORDING[action];
-  const send = (reason: string): Promise<Outcome> =>
+  const send = (reason: string): Promise<DecisionAnswer> =>
     action === 'discard'
       ? api.discardAll({ status, source, only: status === 'held', reason })
       : api.approveAll(action, { source, reason });
@@ -79,7 +79,7 @@ function mixedNote(events: EventReport[], areLeft: boolean): Tag {
 export async function pendingWork(title: string, reread: () => Promise<void>): Promise<Preview> {
   const { events, isCut } = await readWork('pending', undefined, PAGES_MENTIONED);
   const groups = groupsOf(events, ({ status }) => status === 'pending');
-  const discard = ({ source }: Group): Content =>
+  const discard = ({ source }: EventGroup): Content =>
     actionButton(
       'Discard…',
       () => decideAll({ action: 'discard', status: 'pending', source }).then(reread),

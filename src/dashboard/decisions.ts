@@ -73,7 +73,7 @@ function decideOne(action: Action, event: EventReport): Promise<void> {
     return { verb, ...(action === 'release' ? releasePreview(results) : { details: resultList(results) }) };
   }
 
-  const send = (reason: string): Promise<Outcome> =>
+  const send = (reason: string): Promise<DecisionAnswer> =>
     action === 'discard' ? api.discardEvent(event.id, reason) : api.approveEvent(action, event.id, reason);
   return confirm({
     title: `${verb} ${event.type} for ${subjectOf(event)}?`,
@@ -105,9 +105,9 @@ export function subjectOf({ name, instanceId, id }: EventReport): string {
   return name ?? instanceId ?? id;
 }
 
-export type Outcome = Answer<'POST /release'> & Partial<Pick<Answer<'POST /discard'>, 'gone'>>;
+export type DecisionAnswer = Answer<'POST /release'> & Partial<Pick<Answer<'POST /discard'>, 'gone'>>;
 
-export function outcomeOf(action: Action, { events, gone }: Outcome): string {
+export function outcomeOf(action: Action, { events, gone }: DecisionAnswer): string {
   if (events.length === 0) return `There was nothing to ${action}: it is already decided.`;
   const done = `${WORDING[action].past} ${counted(events.length, 'event')}.`;
   if (!gone?.total) return done;

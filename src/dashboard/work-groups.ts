@@ -6,7 +6,7 @@ import { counted, someOf } from './format.js';
 import { muted } from './parts.js';
 
 /** Events that are alike, as a dialog about many lists them. */
-export interface Group {
+export interface EventGroup {
   key: string;
   source: string;
   type: string;
@@ -32,8 +32,8 @@ export async function readWork(status: string, source?: string, pages = Number.P
  * The events that have a result that is meant, the largest group first. Stuck work is grouped by reason too, since one
  * host that is held for still answering must not hide among thousands that the brake holds.
  */
-export function groupsOf(events: EventReport[], isMeant: (result: ResultReport) => boolean): Group[] {
-  const groups = new Map<string, Group>();
+export function groupsOf(events: EventReport[], isMeant: (result: ResultReport) => boolean): EventGroup[] {
+  const groups = new Map<string, EventGroup>();
   for (const event of events) {
     const { source, type, results } = event;
     const reasons = results
@@ -50,17 +50,17 @@ export function groupsOf(events: EventReport[], isMeant: (result: ResultReport) 
 }
 
 /** A key for each event at each of its hosts, with the reason that it was shown with. */
-export function eventsCoveredBy(groups: Group[]): string[] {
+export function eventsCoveredBy(groups: EventGroup[]): string[] {
   return groups.flatMap(({ key, events }) => events.map(({ id, name }) => `${key} ${id} ${name}`));
 }
 
 /** One that is filed under several names, or is stuck for several reasons, is listed for each. */
-export function eventsIn(groups: Group[]): string {
+export function eventsIn(groups: EventGroup[]): string {
   return counted(new Set(groups.flatMap(({ events }) => events.map(({ id }) => id))).size, 'event');
 }
 
-export function groupList(groups: Group[], action?: (group: Group) => Content): Content {
-  const listOf = (some: Group[]): Tag =>
+export function groupList(groups: EventGroup[], action?: (group: EventGroup) => Content): Content {
+  const listOf = (some: EventGroup[]): Tag =>
     h(
       'ul.groups',
       {},
@@ -83,7 +83,7 @@ export function groupList(groups: Group[], action?: (group: Group) => Content): 
   ];
 }
 
-function row({ key, source, type, reason, events }: Group, action: Content): Tag {
+function row({ key, source, type, reason, events }: EventGroup, action: Content): Tag {
   const names = [...new Set(events.map(subjectOf))];
   const title = h(
     'p',

@@ -1,7 +1,7 @@
 import type { BrakeReport } from '../../engine/reports/brake.js';
 import { linkTo } from '../address.js';
 import { api } from '../api.js';
-import { discardShare, releaseShare, resetBrake, type Share, sharesOf } from '../brake-actions.js';
+import { discardShare, releaseShare, resetBrake, type SourceShare, sharesOf } from '../brake-actions.js';
 import { type Content, h, type Tag } from '../dom.js';
 import { counted, duration, figure, list } from '../format.js';
 import { actionButton, empty, heading, hostLink, muted, panel, stats, table, timeAt } from '../parts.js';
@@ -72,7 +72,7 @@ function figures({ gone, held, pending, paused }: BrakeReport): Tag {
   );
 }
 
-function sourceCard({ source, gone, held, pending }: Share, isPaused: boolean): Tag {
+function sourceCard({ source, gone, held, pending }: SourceShare, isPaused: boolean): Tag {
   const count = (events: number, status: string): Content =>
     events > 0 && h('a', { href: linkTo(['stuck'], { status, source }) }, `${figure(events)} ${status}`);
   const about = `from ${source}`;

@@ -62,7 +62,7 @@ export interface FindReport {
 }
 
 /** What every system holds now for a name, an address or an instance id, and whether it shows life. */
-export async function find(query: Query, dependencies: LookDependencies): Promise<FindReport> {
+export async function findEverywhere(query: Query, dependencies: LookDependencies): Promise<FindReport> {
   const { text, name, clue } = query;
   const named = name === undefined ? undefined : await lookAt(name, {}, dependencies);
   // Most ids would do as names. The search reads whole lists, so it is not made for what has turned out to be a name.

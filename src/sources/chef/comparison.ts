@@ -4,7 +4,7 @@ import { sightingId } from '../../model/ids.js';
 import { chunksOf } from '../../model/lists.js';
 import { type Clock, DAY } from '../../model/time.js';
 import type { Chef } from '../../systems/chef/index.js';
-import type { NodeFacts } from '../../systems/chef/nodes.js';
+import type { ChefNodeFacts } from '../../systems/chef/nodes.js';
 import { isOutdated, vanishedFrom } from '../roster.js';
 import { type ChefSourceOptions, deletion, type NodeName, nodeNameOf, nodeSighting } from './events.js';
 
@@ -72,7 +72,7 @@ export class NodeComparison {
 
   private async learn(
     nodes: NodeName[],
-    factsByName: Map<string, NodeFacts>,
+    factsByName: Map<string, ChefNodeFacts>,
     roster: Map<string, Listed>,
     now: number,
   ): Promise<void> {
@@ -103,7 +103,7 @@ export class NodeComparison {
     return !known.includes(sightingId(seen));
   }
 
-  private sighting(node: NodeName, facts?: NodeFacts, credential?: string): IncomingEvent {
+  private sighting(node: NodeName, facts?: ChefNodeFacts, credential?: string): IncomingEvent {
     return nodeSighting(node, this.options, facts ?? {}, { credential, complete: true });
   }
 }

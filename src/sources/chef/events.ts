@@ -1,7 +1,7 @@
 import { InputError } from '../../model/errors.js';
 import type { IncomingEvent, Report } from '../../model/events.js';
 import { parseHostName } from '../../model/names.js';
-import type { NodeFacts } from '../../systems/chef/nodes.js';
+import type { ChefNodeFacts } from '../../systems/chef/nodes.js';
 
 /** How one source reads what its server says. */
 export interface ChefSourceOptions {
@@ -35,7 +35,7 @@ export function nodeNameOf(spelling: unknown, { domain }: ChefSourceOptions): No
 export function nodeSighting(
   { name, spelling }: NodeName,
   { system }: ChefSourceOptions,
-  { addresses = [], instanceId, guid }: Partial<NodeFacts>,
+  { addresses = [], instanceId, guid }: Partial<ChefNodeFacts>,
   details: Details = {},
 ): IncomingEvent {
   const report = { spelling, mark: guid, ...details };

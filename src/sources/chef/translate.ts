@@ -1,5 +1,5 @@
 import type { IncomingEvent } from '../../model/events.js';
-import { factsOf, type NodeFacts } from '../../systems/chef/nodes.js';
+import { type ChefNodeFacts, factsOf } from '../../systems/chef/nodes.js';
 import { type ChefSourceOptions, deletion, type NodeName, nodeNameOf, nodeSighting } from './events.js';
 
 type Message = Record<string, unknown>;
@@ -74,7 +74,7 @@ function isValidator({ spelling }: NodeName, { data, organization_name: organiza
   );
 }
 
-function factsIn(data: unknown, { spelling }: NodeName): Partial<NodeFacts> {
+function factsIn(data: unknown, { spelling }: NodeName): Partial<ChefNodeFacts> {
   return fieldsOf(data).name === spelling ? (factsOf(data) ?? {}) : {};
 }
 

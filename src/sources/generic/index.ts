@@ -15,7 +15,7 @@ import {
   withMessageId,
 } from '../messages.js';
 import { Dialect, dialectSettings, isPlainEvent } from './dialect.js';
-import { nothingAt, parseSelect, selectIn } from './paths.js';
+import { itemsListedAt, nothingAt, parseSelect } from './paths.js';
 import { describeValue, readIncomingEvent } from './plain-event.js';
 
 const schema = Section({ ...webhookAuth.settings, ...dialectSettings });
@@ -36,7 +36,7 @@ export const generic: SourceType<typeof schema> = {
 
     /** A way to read each event in a value, so that they can be counted first. */
     function readersOf(value: unknown, now: number): (() => ParsedMessage)[] {
-      const items = select === undefined ? undefined : selectIn(value, select);
+      const items = select === undefined ? undefined : itemsListedAt(value, select);
       if (select === undefined || (!items && isPlainEvent(value)))
         return [
           () => (dialect.covers(value) ? dialect.read(value, now) : readIncomingEvent(value, domain, now)),

@@ -49,7 +49,7 @@ export function parseSelect(text: string): string {
 }
 
 /** The items of the lists at the path, or undefined if it leads nowhere. As in `fields`, it may leave out `data.`. */
-export function selectIn(body: unknown, path: string): unknown[] | undefined {
+export function itemsListedAt(body: unknown, path: string): unknown[] | undefined {
   if (!isMapping(body)) return undefined;
   const data = dataOf(body);
   const found = [{ ...body, data }, data]

@@ -15,13 +15,13 @@ import { checkServer } from './check.js';
 import { type ChefClient, Clients, clientFingerprint } from './clients.js';
 import { unless } from './errors.js';
 import { NameListing } from './listing.js';
-import { type ChefNode, type NodeDefinition, type NodeFacts, Nodes } from './nodes.js';
+import { type ChefNode, type ChefNodeFacts, type NodeDefinition, Nodes } from './nodes.js';
 import { describeNodes } from './search.js';
 import { readKey } from './signing.js';
 import { chefWitness } from './witness.js';
 
 export type { ChefClient } from './clients.js';
-export type { ChefNode, NodeDefinition, NodeFacts } from './nodes.js';
+export type { ChefNode, ChefNodeFacts, NodeDefinition } from './nodes.js';
 
 const DEFAULT_TIMEOUT = '30s';
 const DEFAULT_POLL = '1m';
@@ -144,7 +144,7 @@ export class Chef implements System {
   }
 
   /** By search, in no order. The index lags, so a node that is missing from the answer may well exist. */
-  describe(names: string[]): Promise<NodeFacts[]> {
+  describe(names: string[]): Promise<ChefNodeFacts[]> {
     return describeNodes(this.api, this.nodeListing, names);
   }
 
@@ -152,7 +152,7 @@ export class Chef implements System {
    * Deletes the node, unless it has another guid, instance id or last run by now. Chef cannot be given that
    * condition, so a node that changes in the last instant is put back, with `acl`, and this throws.
    */
-  deleteNode(node: NodeFacts, acl?: Acl): Promise<void> {
+  deleteNode(node: ChefNodeFacts, acl?: Acl): Promise<void> {
     return this.inTurn(() => this.deleting.nodes.delete(node, acl));
   }
 

@@ -37,7 +37,7 @@ const PRECEDENCE = ['automatic', 'override', 'normal', 'default'];
 const LATEST_RUN = 1e11;
 
 /** What a node's attributes say of its machine. A node that has never run has only its name. */
-export interface NodeFacts {
+export interface ChefNodeFacts {
   /** As Chef spells it. */
   name: string;
   instanceId?: string;
@@ -48,7 +48,7 @@ export interface NodeFacts {
   lastRun?: number;
 }
 
-export interface ChefNode extends NodeFacts {
+export interface ChefNode extends ChefNodeFacts {
   environment: string;
   runList: string[];
   policy?: { name: string; group: string };
@@ -84,7 +84,7 @@ export class Nodes {
     return body === undefined ? undefined : asNode(body, name);
   }
 
-  async delete(node: NodeFacts, acl?: Acl): Promise<void> {
+  async delete(node: ChefNodeFacts, acl?: Acl): Promise<void> {
     const present = await this.read(node.name);
     if (!present || !isUnchanged(node, present)) return;
 
@@ -133,7 +133,7 @@ export class Nodes {
   }
 }
 
-function isUnchanged(before: NodeFacts, now: NodeFacts): boolean {
+function isUnchanged(before: ChefNodeFacts, now: ChefNodeFacts): boolean {
   return before.guid === now.guid && before.instanceId === now.instanceId && before.lastRun === now.lastRun;
 }
 
@@ -154,7 +154,7 @@ function asNode(body: unknown, name: string): ChefNode {
 }
 
 /** Reads a whole node. Undefined if it has no usable name; an attribute that makes no sense is passed over. */
-export function factsOf(node: unknown): NodeFacts | undefined {
+export function factsOf(node: unknown): ChefNodeFacts | undefined {
   if (!isMapping(node)) return undefined;
   return readFacts(node.name, (path) =>
     PRECEDENCE.map((level) => valueAt(node[level], path.split('.'))).find((value) => value !== undefined),
@@ -162,14 +162,14 @@ export function factsOf(node: unknown): NodeFacts | undefined {
 }
 
 /** Reads one row of a partial search for `ATTRIBUTES`. */
-export function factsInRow(row: unknown): NodeFacts | undefined {
+export function factsInRow(row: unknown): ChefNodeFacts | undefined {
   const data = valueAt(row, ['data']);
   return isMapping(data) ? readFacts(data.name, (path) => data[path]) : undefined;
 }
 
-function readFacts(name: unknown, attribute: (path: string) => unknown): NodeFacts | undefined {
+function readFacts(name: unknown, attribute: (path: string) => unknown): ChefNodeFacts | undefined {
   if (typeof name !== 'string' || !isChefName(name)) return undefined;
-  const facts: NodeFacts = {
+  const facts: ChefNodeFacts = {
     name,
     addresses: [...new Set(ADDRESSES.flatMap(attribute).flatMap(usableAddress))],
   };

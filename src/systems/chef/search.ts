@@ -2,7 +2,7 @@ import { isMapping } from '../../model/json.js';
 import { groupBy } from '../../model/lists.js';
 import { type ChefApi, checkName } from './api.js';
 import type { NameListing } from './listing.js';
-import { ATTRIBUTES, factsInRow, type NodeFacts } from './nodes.js';
+import { ATTRIBUTES, type ChefNodeFacts, factsInRow } from './nodes.js';
 
 /** Infra Server gives no result beyond this one. */
 const LAST_RESULT = 10_000;
@@ -31,9 +31,13 @@ type Query = Term[];
  * Queries are planned to fit one page, because neither server keeps its order from page to page.
  * They run one at a time: for each row, Chef loads a whole node.
  */
-export async function describeNodes(api: ChefApi, fleet: NameListing, names: string[]): Promise<NodeFacts[]> {
+export async function describeNodes(
+  api: ChefApi,
+  fleet: NameListing,
+  names: string[],
+): Promise<ChefNodeFacts[]> {
   const missing = new Set(names.map(checkName));
-  const described: NodeFacts[] = [];
+  const described: ChefNodeFacts[] = [];
 
   async function run(queries: Query[]): Promise<void> {
     for (const query of queries) {
@@ -52,7 +56,7 @@ export async function describeNodes(api: ChefApi, fleet: NameListing, names: str
   return described;
 }
 
-async function search(api: ChefApi, query: Query): Promise<NodeFacts[]> {
+async function search(api: ChefApi, query: Query): Promise<ChefNodeFacts[]> {
   const { total, nodes } = await readPage(api, query, 0);
 
   // goiardi's total is the size of the page, so a full one may hide any number of results.

@@ -78,13 +78,13 @@ export function bodyOf<Body>(
   reply: HttpReply,
   isExpected: (body: unknown) => body is Body,
 ): Body {
-  if (reply.status !== 200) throw replyError(call, reply);
+  if (reply.status !== 200) throw consulError(call, reply);
   const body = tryPlainJson(reply.body);
   if (isExpected(body)) return body;
   throw new Error(`the reply to ${describe(call)} is not what Consul sends`);
 }
 
-export function replyError(call: ConsulCall, { status, body }: HttpReply): Error {
+export function consulError(call: ConsulCall, { status, body }: HttpReply): Error {
   const cause = status === 429 ? 'it is over its rate limit' : quote(body.trim());
   return new Error(`Consul answered ${describe(call)} with ${status}: ${cause}`);
 }

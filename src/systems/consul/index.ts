@@ -10,7 +10,7 @@ import { parseDuration } from '../../model/time.js';
 import { Path, Period, Secret, Section } from '../../toolkit/settings.js';
 import { BaseUrl } from '../http.js';
 import { SetupError } from '../setup.js';
-import { ConsulApi, type ConsulCall, replyError } from './api.js';
+import { ConsulApi, type ConsulCall, consulError } from './api.js';
 import { ConsulCatalog, requireNodeName } from './catalog.js';
 import { checkCluster } from './check.js';
 import { isMember, isPinHolder, listOf, type Member, type Presence } from './objects.js';
@@ -81,7 +81,7 @@ export class Consul implements System {
     const call: ConsulCall = { method: 'PUT', path: `/v1/agent/force-leave/${requireNodeName(Name)}?prune` };
     const reply = await this.api.send(call);
     const wasGone = reply.status === 500 && reply.body.includes('No node found');
-    if (reply.status !== 200 && !wasGone) throw replyError(call, reply);
+    if (reply.status !== 200 && !wasGone) throw consulError(call, reply);
   }
 
   /** Hands over each listing of the watch as it arrives, in the process that watches. Returns the way to stop. */

@@ -1,7 +1,7 @@
 import { batched } from '../../async/batch.js';
 import { LimitError } from '../../model/errors.js';
 import { isMapping, tryPlainJson, valueAt } from '../../model/json.js';
-import { bodyOf, type ConsulApi, type ConsulCall, replyError, tokenMayNot } from './api.js';
+import { bodyOf, type ConsulApi, type ConsulCall, consulError, tokenMayNot } from './api.js';
 import { type CatalogNode, type CatalogService, type Check, listOf } from './objects.js';
 
 /** Consul's own limit. Later releases allow 128. */
@@ -55,7 +55,7 @@ export function transactor(api: ConsulApi): (operations: TxnOperation[]) => Prom
         if (owner) owner.outcome ??= outcomeOf(What);
       }
       const others = parts.filter(({ outcome }) => outcome === undefined);
-      if (others.length === parts.length) throw replyError(call, reply);
+      if (others.length === parts.length) throw consulError(call, reply);
       if (others.length > 0) await settle(others);
     } else {
       bodyOf(call, reply, isMapping);

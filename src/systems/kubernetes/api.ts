@@ -100,7 +100,7 @@ async function readToken(file: string): Promise<string> {
 }
 
 /** `what` is a noun, such as "the listing of nodes". */
-export function replyError(reply: ApiReply, what: string): Error {
+export function kubernetesError(reply: ApiReply, what: string): Error {
   return new Error(`Kubernetes answered ${what} with ${reply.status}: ${causeOf(reply)}`);
 }
 

@@ -2,7 +2,7 @@ import { batched } from '../../async/batch.js';
 import { PermanentError } from '../../model/errors.js';
 import { valueAt } from '../../model/json.js';
 import { RightsError } from '../setup.js';
-import { type ApiReply, type KubernetesApi, replyError } from './api.js';
+import { type ApiReply, type KubernetesApi, kubernetesError } from './api.js';
 
 const PAGE = 500;
 
@@ -48,14 +48,14 @@ export class Collection<Resource extends Named> {
     const reply = await this.api.send('DELETE', path, { preconditions });
     if (reply.status === 409) throw new Error(`${name} changed in Kubernetes after it was read`);
     if (reply.status >= 300 && !this.isAbsence(reply, name))
-      throw replyError(reply, `the deletion of ${name}`);
+      throw kubernetesError(reply, `the deletion of ${name}`);
   }
 
   /** Of an object as it was once read. It gets a new uid. */
   async create(resource: Resource): Promise<void> {
     const metadata = { ...resource.metadata, resourceVersion: undefined };
     const reply = await this.api.send('POST', this.path, { ...resource, metadata });
-    if (reply.status >= 300) throw replyError(reply, `the creation of ${resource.metadata.name}`);
+    if (reply.status >= 300) throw kubernetesError(reply, `the creation of ${resource.metadata.name}`);
   }
 
   private async readAll(names: string[]): Promise<(Resource | undefined | Error)[]> {
@@ -84,7 +84,7 @@ export class Collection<Resource extends Named> {
     const reply = await this.api.send('GET', this.pathOf(name));
     if (reply.status === 200 && this.isResource(reply.body)) return reply.body;
     if (this.isAbsence(reply, name)) return undefined;
-    throw replyError(reply, `the reading of ${name} in ${this.kind}`);
+    throw kubernetesError(reply, `the reading of ${name} in ${this.kind}`);
   }
 
   private async page(
@@ -97,7 +97,7 @@ export class Collection<Resource extends Named> {
     );
     const items = valueAt(reply.body, ['items']);
     if (reply.status !== 200 || !Array.isArray(items) || !items.every(this.isResource))
-      throw replyError(reply, `the listing of ${this.kind}`);
+      throw kubernetesError(reply, `the listing of ${this.kind}`);
     const next = String(valueAt(reply.body, ['metadata', 'continue']) ?? '');
     return { items, next, remaining: Number(valueAt(reply.body, ['metadata', 'remainingItemCount']) ?? 0) };
   }

@@ -7,9 +7,9 @@ import { valueAt } from '../../model/json.js';
 import { parseDuration } from '../../model/time.js';
 import { Path, Period, Secret, Section } from '../../toolkit/settings.js';
 import { assertClientCertificate, BaseUrl, type HttpFixes, httpFinding } from '../http.js';
-import { type ApiSettings, KubernetesApi, replyError } from './api.js';
+import { type ApiSettings, KubernetesApi, kubernetesError } from './api.js';
 import { Collection } from './collection.js';
-import { isLease, isNode, type Lease, type Node } from './objects.js';
+import { isLease, isNode, type Node, type NodeLease } from './objects.js';
 
 const DEFAULT_TIMEOUT = '30s';
 
@@ -54,7 +54,7 @@ type KubernetesSettings = Static<typeof schema>;
 
 export class Kubernetes implements System {
   readonly nodes: Collection<Node>;
-  readonly leases: Collection<Lease>;
+  readonly leases: Collection<NodeLease>;
   private readonly api: KubernetesApi;
 
   constructor(
@@ -101,7 +101,7 @@ export class Kubernetes implements System {
     const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
     const reply = await this.api.send('POST', path, { spec: { resourceAttributes } });
     const isAllowed = valueAt(reply.body, ['status', 'allowed']);
-    if (typeof isAllowed !== 'boolean') throw replyError(reply, 'a question about its rights');
+    if (typeof isAllowed !== 'boolean') throw kubernetesError(reply, 'a question about its rights');
     return isAllowed;
   }
 }

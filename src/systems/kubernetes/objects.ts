@@ -26,7 +26,7 @@ const Node = Type.Object({
   }),
 });
 
-const Lease = Type.Object({
+const NodeLease = Type.Object({
   metadata: Type.Object({ name: Type.String() }),
   spec: Type.Object({
     renewTime: Type.Optional(Type.String()),
@@ -35,12 +35,12 @@ const Lease = Type.Object({
 });
 
 export type Node = Static<typeof Node>;
-export type Lease = Static<typeof Lease>;
+export type NodeLease = Static<typeof NodeLease>;
 
 export const isNode = (value: unknown): value is Node => hasShape(Node, value);
-export const isLease = (value: unknown): value is Lease => hasShape(Lease, value);
+export const isLease = (value: unknown): value is NodeLease => hasShape(NodeLease, value);
 
-export function addressesOf({ status }: Node): string[] {
+export function reportedAddresses({ status }: Node): string[] {
   return [...new Set(status.addresses?.flatMap(({ address }) => usableAddress(address)))];
 }
 
@@ -49,12 +49,12 @@ export function isControlPlane({ metadata: { labels = {} } }: Node): boolean {
 }
 
 /** By the kubelet's own clock. */
-export function renewalOf(lease: Lease | undefined): number | undefined {
+export function renewalOf(lease: NodeLease | undefined): number | undefined {
   return lease?.spec.renewTime === undefined ? undefined : parseTime(lease.spec.renewTime);
 }
 
 /** Only a kubelet renews a Lease, or reports `True` or `False`. The cluster itself sets `Unknown`, after a silence. */
-export function signOfLife(node: Node | undefined, lease: Lease | undefined): string | undefined {
+export function signOfKubelet(node: Node | undefined, lease: NodeLease | undefined): string | undefined {
   const lasts = (lease?.spec.leaseDurationSeconds ?? LEASE_SECONDS) * SECOND;
   if (lease && (renewalOf(lease) ?? 0) + lasts > Date.now())
     return `the Lease of ${lease.metadata.name} is fresh`;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SaltCall } from '../../../src/systems/salt/calls.js';
-import { type Values, valueAtKey } from '../../../src/systems/salt/refresh/values.js';
+import { type MinionValues, valueAtKey } from '../../../src/systems/salt/refresh/values.js';
 import type { FakeSalt } from './fake-master.js';
 
 export const RENDER_ERROR = "Rendering SLS 'common' failed. Please see master log for details.";
@@ -8,7 +8,7 @@ export const RENDER_ERROR = "Rendering SLS 'common' failed. Please see master lo
 /** Gives a fake master the functions that refresh and read pillar, grains and mine, with Salt's traps. */
 export class FakePillar {
   /** What the master renders for a minion. A throw is a render error. */
-  render: (id: string) => Values = () => ({});
+  render: (id: string) => MinionValues = () => ({});
   /** In milliseconds. */
   renderTime = 0;
   /** Minions that answer a ping, and then no job. */
@@ -17,14 +17,14 @@ export class FakePillar {
   readonly refreshes: string[][] = [];
   /** How often a minion began to render while it was rendering already. */
   overlaps = 0;
-  private readonly memory = new Map<string, Values>();
+  private readonly memory = new Map<string, MinionValues>();
   private readonly rendering = new Map<string, Set<Promise<void>>>();
 
   constructor(readonly master: FakeSalt) {
     this.onMinions('saltutil.refresh_pillar', (id, call) => this.refresh(id, call));
     this.onMinions('pillar.item', (id, call) => pick(this.memoryOf(id), call));
     this.onMinions('saltutil.refresh_grains', (id, { kwarg }) => {
-      if ((kwarg as Values)?.refresh_pillar !== false) this.startRender(id);
+      if ((kwarg as MinionValues)?.refresh_pillar !== false) this.startRender(id);
       return true;
     });
     this.onMinions('grains.item', (id, call) => pick({ id }, call));
@@ -33,7 +33,7 @@ export class FakePillar {
     this.onMinions('mine.valid', () => ({ 'test.ping': [] }));
     this.onMinions('mine.update', (id) => updated.add(id).has(id));
     master.define('mine.get', ({ kwarg }) => {
-      const ids = master.fleet.targets(kwarg as Values).filter((id) => updated.has(id));
+      const ids = master.fleet.targets(kwarg as MinionValues).filter((id) => updated.has(id));
       return Object.fromEntries(ids.map((id) => [id, true]));
     });
   }
@@ -45,7 +45,7 @@ export class FakePillar {
     };
   }
 
-  memoryOf(id: string): Values {
+  memoryOf(id: string): MinionValues {
     return this.memory.get(id) ?? {};
   }
 
@@ -61,7 +61,7 @@ export class FakePillar {
     this.rendering.set(id, underWay.add(render));
   }
 
-  private compile(id: string): Values {
+  private compile(id: string): MinionValues {
     try {
       return this.render(id);
     } catch (error) {
@@ -90,6 +90,6 @@ export class FakePillar {
   }
 }
 
-function pick(values: Values, { arg = [] }: SaltCall): Values {
+function pick(values: MinionValues, { arg = [] }: SaltCall): MinionValues {
   return Object.fromEntries((arg as string[]).map((key) => [key, valueAtKey(values, key)]));
 }

@@ -7,14 +7,14 @@ import { Salt } from '../../../src/systems/salt/index.js';
 import { checkRefresh } from '../../../src/systems/salt/refresh/check.js';
 import { refreshPeers } from '../../../src/systems/salt/refresh/peers.js';
 import { type Demand, refreshOnDemand } from '../../../src/systems/salt/refresh/route.js';
-import type { Values } from '../../../src/systems/salt/refresh/values.js';
+import type { MinionValues } from '../../../src/systems/salt/refresh/values.js';
 import { startFakeSalt } from '../../support/salt/fake-master.js';
 import { FakePillar, RENDER_ERROR } from '../../support/salt/fake-pillar.js';
 
 interface Stage {
   master: TestMaster;
   /** What the master renders from now on, and how many seconds that takes. */
-  serve(pillar: Values | 'broken', seconds?: number): void;
+  serve(pillar: MinionValues | 'broken', seconds?: number): void;
 }
 
 async function fakeStage(): Promise<Stage> {

@@ -3,7 +3,7 @@ import { type Deferred, deferred } from '../../../async/waiting.js';
 import type { Salt } from '../index.js';
 import { type RefreshOutcome, refresh } from './refresh.js';
 import { acceptedMinions, matching } from './targets.js';
-import { type Values, wordsIn } from './values.js';
+import { type MinionValues, wordsIn } from './values.js';
 
 /** A minion that its peers should forget, or whose mine data has come or gone. */
 export interface Departure {
@@ -46,7 +46,7 @@ export async function refreshPeers(salt: Salt, peers: Peers, all: Departure[]): 
   for (const id of present) sought.delete(id);
 
   const remnants: PeersOutcome['remnants'] = new Map();
-  function inspect(values: Values, peer: string): string | undefined {
+  function inspect(values: MinionValues, peer: string): string | undefined {
     const found = new Map<string, string>();
     for (const key of keys) {
       for (const word of wordsIn(values[key])) if (sought.has(word)) found.set(word, key);

@@ -3,14 +3,14 @@ import type { SaltApi } from '../api.js';
 import { exact } from '../calls.js';
 import { asMapping, unexpected } from '../values.js';
 import { ask, asTrue, MinionFailure, mapReturns, type Returns, runJob, survivors } from './jobs.js';
-import { type Values, valueAtKey } from './values.js';
+import { type MinionValues, valueAtKey } from './values.js';
 
 /** How to refresh one kind of data, and how to read it back. */
 export interface Procedure {
   /** Blocks for about `patience` milliseconds at most. Its `true` proves nothing. */
   refresh(api: SaltApi, ids: string[], patience: number): Promise<Returns<true>>;
   /** Always a job of its own: within the refreshing job, a minion still sees what it had before. */
-  read(api: SaltApi, ids: string[], keys: string[]): Promise<Returns<Values>>;
+  read(api: SaltApi, ids: string[], keys: string[]): Promise<Returns<MinionValues>>;
 }
 
 export const REFRESH_PILLAR = 'saltutil.refresh_pillar';
@@ -37,7 +37,7 @@ const pillar: Procedure = {
   },
 };
 
-function renderErrorIn({ _errors: errors }: Values): MinionFailure | undefined {
+function renderErrorIn({ _errors: errors }: MinionValues): MinionFailure | undefined {
   if (errors === '') return undefined;
   if (!Array.isArray(errors))
     return new MinionFailure('error', unexpected(errors, READ_PILLAR, '_errors').message);
@@ -81,7 +81,7 @@ const mine: Procedure = {
     const names = [...configured.values()].flatMap((each) =>
       each instanceof MinionFailure ? [] : Object.keys(each),
     );
-    const served = new Map<string, Values>();
+    const served = new Map<string, MinionValues>();
     for (const name of new Set(names)) served.set(name, await readMine(api, name, answering));
 
     return mapReturns(configured, (functions, id) => {
@@ -95,7 +95,7 @@ const mine: Procedure = {
   },
 };
 
-async function readMine(api: SaltApi, name: string, ids: string[]): Promise<Values> {
+async function readMine(api: SaltApi, name: string, ids: string[]): Promise<MinionValues> {
   const kwarg = { tgt: ids.map(exact), tgt_type: 'list', fun: name };
   const [value] = await api.run([{ client: 'runner', fun: 'mine.get', kwarg }]);
   return asMapping(value, 'mine.get');

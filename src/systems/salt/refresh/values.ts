@@ -5,10 +5,10 @@ import { Parsed } from '../../../toolkit/settings.js';
 import { isMapping } from '../values.js';
 
 /** What one minion holds under each key that was asked for. */
-export type Values = Record<string, unknown>;
+export type MinionValues = Record<string, unknown>;
 
 /** Says why a minion's values are out of date, if they are. */
-export type Inspection = (values: Values, minion: string) => string | undefined;
+export type Inspection = (values: MinionValues, minion: string) => string | undefined;
 
 /** Salt would take a key with `=` for an option of the function that reads it. */
 export function parseKey(text: string): string {
