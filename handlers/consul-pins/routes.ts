@@ -1,13 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
 import Type from 'typebox';
 import type { Handler } from '../../src/contracts/handler.js';
-import type { PartRouteContext } from '../../src/contracts/route.js';
+import type { NotedAction, PartRouteContext } from '../../src/contracts/route.js';
 import { InputError, quote } from '../../src/model/errors.js';
 import { isMapping, tryJson } from '../../src/model/json.js';
 import { decodeText } from '../../src/model/text.js';
 import type { Ending } from '../../src/model/work.js';
 import { hostSegment, optionalText, routeDeclarer, segment } from '../../src/toolkit/routes.js';
 import { OrNull, StatusSchema, schemaOf, Text, Texts } from '../../src/toolkit/schemas.js';
-import { actionsBetween } from './actions.js';
 import type { PinChange } from './ending.js';
 import type { Pinned, PinnedService, PinReport } from './pin.js';
 import type { PinService } from './service.js';
@@ -134,4 +134,26 @@ function pinsOf(handler: string | undefined, { parts }: PinHandlers): PinService
   const chosen = parts.get(name);
   if (chosen) return chosen.pins;
   throw new InputError(`handler: ${quote(name)} keeps no pins (configured: ${names.join(', ')})`);
+}
+
+type PinAction = Pick<NotedAction, 'action' | 'summary' | 'old'>;
+
+/** One for each pin that differs, so an owner that only repeats itself adds nothing to the log. */
+function actionsBetween(before: Pinned | undefined, after: Pinned | undefined): PinAction[] {
+  const [was, is] = [pinsIn(before), pinsIn(after)];
+  return [...new Set([...was.keys(), ...is.keys()])].flatMap((subject) => {
+    const [earlier, value] = [was.get(subject), is.get(subject)];
+    if (isDeepStrictEqual(earlier, value)) return [];
+    const old = typeof earlier === 'object' ? { ...earlier } : earlier;
+    return value === undefined
+      ? { action: 'unpin', summary: `unpin ${subject}`, old }
+      : { action: 'pin', summary: `pin ${subject} as ${JSON.stringify(value)}`, old };
+  });
+}
+
+function pinsIn(pinned: Pinned | undefined): Map<string, string | PinnedService> {
+  const pins = new Map<string, string | PinnedService>();
+  for (const [key, value] of Object.entries(pinned?.meta ?? {})) pins.set(`meta ${key}`, value);
+  for (const [id, service] of Object.entries(pinned?.services ?? {})) pins.set(`service ${id}`, service);
+  return pins;
 }

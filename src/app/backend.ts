@@ -1,7 +1,7 @@
 import { LeftoverList } from '../engine/leftovers/list.js';
 import { findEverywhere } from '../engine/look/find.js';
 import { previewRetirements } from '../engine/look/retirement.js';
-import { unknownNames } from '../engine/reports/unknown-names.js';
+import { unknownNames } from '../engine/reports/search.js';
 import { restoreHosts } from '../engine/restore/restore.js';
 import { skipHandler } from '../engine/skip.js';
 import type { Backend } from '../http/backend.js';

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { DeadlineError, withDeadline } from '../../async/waiting.js';
-import type { Allowed } from '../../model/allowed.js';
-import { messageOf, NotAllowedError } from '../../model/errors.js';
+import { type Allowed, allowsName, whyNotAllowed } from '../../model/allowed.js';
+import { messageOf, NotAllowedError, quote } from '../../model/errors.js';
 import { type Claim, type IncomingEvent, LOOKUP, type Report, SURVEY } from '../../model/events.js';
 import { isWaitingRoom } from '../../model/host.js';
 import { newEventId } from '../../model/ids.js';
@@ -10,13 +10,12 @@ import { type Suspicion, suspicionAfterSighting } from '../../model/rebuilds.js'
 import type { Status } from '../../model/results.js';
 import { type Clock, SECOND } from '../../model/time.js';
 import { StoreUnavailableError } from '../../store/connection.js';
-import type { Bearer, Filing, Naming, NewClaim, Refusal } from '../../store/hosts.js';
+import type { Bearer, Filing, Hosts, Naming, NewClaim, Refusal } from '../../store/hosts.js';
 import type { Store } from '../../store/store.js';
 import type { HandlerProfile } from '../handlers.js';
 import type { Observer } from '../monitoring/observer.js';
 import type { EventSummary, Reports } from '../reports/reports.js';
 import type { Queues } from '../scheduler/queues.js';
-import { reasonsToRefuse } from './allowing.js';
 import { draftClaim, type Origin } from './claims.js';
 import { draftSuspicion } from './rebuild-suspicions.js';
 import { checkRetireOrder, draftRetirement, type RetireOrder } from './retirement.js';
@@ -238,6 +237,24 @@ export class Intake {
     const summaries = ids.length > 0 ? await inTime(this.reports.summaries(ids)) : [];
     return new Map(ids.map((id, index) => [id, summaries[index]]));
   }
+}
+
+/** For each event, why its source may not announce it, or undefined. */
+function reasonsToRefuse(
+  allowed: Allowed,
+  incomingEvents: IncomingEvent[],
+  hosts: Pick<Hosts, 'someNamesOf'>,
+): Promise<(string | undefined)[]> {
+  /** An id ties names together, so a death under an allowed name could clean up under the other. That one is not told. */
+  async function whyNotId({ instanceId }: IncomingEvent): Promise<string | undefined> {
+    if (!allowed.names || instanceId === undefined) return undefined;
+    if ((await hosts.someNamesOf(instanceId)).every((name) => allowsName(allowed, name))) return undefined;
+    return `the instance id ${quote(instanceId)} is known by a name that is not under allow.names`;
+  }
+
+  return Promise.all(
+    incomingEvents.map((incoming) => whyNotAllowed(allowed, incoming) ?? whyNotId(incoming)),
+  );
 }
 
 function explain(refusal: Exclude<Refusal, 'withheld'>, subject: string): string {

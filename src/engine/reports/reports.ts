@@ -19,10 +19,13 @@ import {
   resultsOf,
   statusOf,
 } from '../../model/host.js';
+import { deathsOf } from '../../model/ledger/machine.js';
+import { inLedgerOrder } from '../../model/ledger/order.js';
 import { chunksOf } from '../../model/lists.js';
 import { type Note, type OpenStatus, overallStatus, type Status, toNote } from '../../model/results.js';
 import { type Selection, selectsClaim, selectsHost } from '../../model/selection.js';
 import { formatTime } from '../../model/time.js';
+import { undoingOf } from '../../model/undoing.js';
 import type { LogQuery } from '../../store/audit.js';
 import type { OperatorAction } from '../../store/controls.js';
 import type { JournalEntry } from '../../store/encoding.js';
@@ -30,12 +33,11 @@ import type { Brake } from '../../store/leases.js';
 import type { Store } from '../../store/store.js';
 import { type HandlerProfile, whyUnhandled } from '../handlers.js';
 import { type FailingSearch, SearchFaults } from '../leftovers/faults.js';
+import { removalsIn } from '../restore/removals.js';
 import { type Additions, type AdditionsQuery, listAdditions } from './additions.js';
 import { type LogPage, readLog } from './audit-log.js';
 import { type BrakeReport, BrakeReports, type BrakeStatus, brakeStatusOf } from './brake.js';
-import { isRestorable } from './restorable.js';
 import { type HostMatches, type SearchQuery, searchEvents, searchHosts } from './search.js';
-import { timelineOf } from './timeline.js';
 
 const FEWEST_READ = 100;
 
@@ -283,6 +285,34 @@ function namedResults({ name, results }: EventReport): ResultReport[] {
 
 function timed<T extends { time: number }>(entry: T): Timed<T> {
   return { ...entry, time: formatTime(entry.time) };
+}
+
+/**
+ * A host's events, newest first. Those of one instant are in the order in which the ledger takes them, whichever
+ * arrived first, so that a rebuild never ends in a death.
+ */
+function timelineOf(host: HostRecord): LedgerEvent[] {
+  const shortLived = ledgerOf(host).lives.filter(({ born, retired }) => born !== null && born === retired);
+  const afterOwnBirth = new Set(shortLived.flatMap(deathsOf));
+  const stageOf = (event: LedgerEvent): number => (isClaim(event) ? Number(afterOwnBirth.has(event)) : 2);
+  const inOrder = (a: LedgerEvent, b: LedgerEvent): number =>
+    a.time - b.time ||
+    stageOf(a) - stageOf(b) ||
+    (isClaim(a) && isClaim(b) ? inLedgerOrder(a, b) : a.id.localeCompare(b.id));
+  return host.events.toSorted(inOrder).reverse();
+}
+
+/** Whether a restore has anything to take back, as far as the ledger shows. Only its dry run reads the systems. */
+function isRestorable(host: HostRecord, journal: JournalEntry[]): boolean {
+  const losses = journal.filter((entry) => removalsIn(entry).length > 0);
+  const undoing = undoingOf(host, losses, {});
+  if (typeof undoing !== 'object') return false;
+  // A restore that is still open needs no second one, but a retry at most.
+  const restored = host.events
+    .filter(isClaim)
+    .filter((claim) => claim.restores && !['planned', 'skipped'].includes(statusOf(host, claim)))
+    .flatMap(({ restores = [] }) => restores);
+  return undoing.lives.length > 0 || undoing.claims.some(({ id }) => !restored.includes(id));
 }
 
 function reportOf(host: HostRecord, event: LedgerEvent): EventReport {

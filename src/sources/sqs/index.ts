@@ -1,12 +1,13 @@
 import Type from 'typebox';
+import type { Finding } from '../../contracts/finding.js';
 import type { Received, SourceType } from '../../contracts/source.js';
 import { InputError, UnauthorizedError } from '../../model/errors.js';
 import { BaseUrl } from '../../systems/http.js';
+import { errorFinding } from '../../systems/setup.js';
 import { Parsed, Section } from '../../toolkit/settings.js';
 import { Accounts, AwsReader } from '../aws/reader.js';
 import { readQueued } from '../messages.js';
-import { checkQueue } from './check.js';
-import { SqsClient } from './client.js';
+import { SqsClient, type SqsSettings } from './client.js';
 import { SqsConnection } from './connection.js';
 import { parseQueueUrl } from './url.js';
 
@@ -56,3 +57,23 @@ export const sqsSource: SourceType<typeof schema> = {
     };
   },
 };
+
+const noDeadLetters = (isFifo: boolean): Finding => ({
+  level: 'warning',
+  message: `it has no dead-letter queue, so a message that cannot be read ${isFifo ? 'is deleted' : 'comes back until it expires'}`,
+  fix: 'give it a redrive policy, as docs/systems/sqs.md describes',
+});
+
+/** The right to receive cannot be tried without taking a message. */
+async function checkQueue(settings: SqsSettings): Promise<Finding[]> {
+  const client = await SqsClient.open(settings);
+  try {
+    const { waiting, isFifo, hasDeadLetterQueue } = await client.attributes();
+    const message = `the queue ${parseQueueUrl(settings.url).name} answers; messages waiting: ${waiting}`;
+    return [{ level: 'ok', message }, ...(hasDeadLetterQueue ? [] : [noDeadLetters(isFifo)])];
+  } catch (error) {
+    return [errorFinding(error, "check `url`, and the AWS credentials in sexton's environment")];
+  } finally {
+    client.close();
+  }
+}
