@@ -40,6 +40,15 @@ export function literals(texts: (string | null)[]): Tag {
   return h('span.literal', {}, texts.filter((text) => text !== null).join(', '));
 }
 
+/** An id may have hundreds of characters, and in a table it gets one line. */
+export function clipped(content: Content, title: string): Tag {
+  return h('span.clipped', { title }, h('bdi', {}, content));
+}
+
+export function clippedIds(ids: (string | null)[]): Content {
+  return ids.map((id) => id !== null && clipped(literals([id]), id));
+}
+
 export function timeAgo(time: string): Tag {
   return h('time', { datetime: time, title: moment(time) }, ago(time));
 }

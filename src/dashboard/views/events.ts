@@ -2,10 +2,11 @@ import type { RecentEvent } from '../../engine/reports/overview.js';
 import type { EventSummary } from '../../engine/reports/reports.js';
 import { linkTo } from '../address.js';
 import { api } from '../api.js';
-import { clipped, clippedIds } from '../clipped.js';
 import { type Content, h, type Tag } from '../dom.js';
 import {
   type Column,
+  clipped,
+  clippedIds,
   empty,
   heading,
   literals,

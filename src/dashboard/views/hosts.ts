@@ -2,10 +2,10 @@ import type { EventSummary } from '../../engine/reports/reports.js';
 import type { HostMatch } from '../../engine/reports/search.js';
 import { linkTo } from '../address.js';
 import { api } from '../api.js';
-import { clippedIds } from '../clipped.js';
 import { type Content, h, type Tag } from '../dom.js';
 import { counted, figure } from '../format.js';
 import {
+  clippedIds,
   dot,
   empty,
   heading,

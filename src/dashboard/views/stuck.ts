@@ -6,10 +6,9 @@ import { api } from '../api.js';
 import { bulkButton } from '../bulk.js';
 import { actionsFor } from '../decisions.js';
 import { type Content, h, type Tag } from '../dom.js';
-import { figure } from '../format.js';
-import { troublesOf } from '../headline.js';
-import { empty, heading, muted } from '../parts.js';
-import { troublesPanel } from './troubles.js';
+import { counted, duration, figure, since } from '../format.js';
+import { failingParts, isLate, troublesOf } from '../headline.js';
+import { dot, empty, heading, muted, panel, type Tone, timeAgo } from '../parts.js';
 import { workCard } from './work-card.js';
 
 const HOSTS_A_PAGE = 25;
@@ -136,4 +135,47 @@ function pager({ filter: { status }, source, after }: Listing, next: string | nu
     muted(`${HOSTS_A_PAGE} hosts a page, by name`),
     h('div.actions', {}, after !== null && link('First page'), next !== null && link('Next page', next)),
   );
+}
+
+/** What is wrong that no card shows. The pause and the brake have their banners. */
+function troublesPanel(overview: OverviewReport): Content {
+  const { status, oldestPending } = overview;
+  const rows = [
+    ...failingParts(overview).map(({ name, detail, lastFailure }) =>
+      troubleRow(
+        'bad',
+        `${name} is failing`,
+        lastFailure && muted('last failed ', timeAgo(lastFailure)),
+        detail,
+      ),
+    ),
+    ...status.failingSearches.map(({ handler, detail }) =>
+      troubleRow(
+        'bad',
+        `${handler} cannot search for leftovers`,
+        link('Leftovers', linkTo(['leftovers'])),
+        detail,
+      ),
+    ),
+  ];
+  if (isLate(oldestPending)) {
+    const pending = link(counted(status.pending, 'pending event'), linkTo(['stuck'], { status: 'pending' }));
+    rows.push(
+      troubleRow('warn', `Work has been waiting for ${duration(since(oldestPending))}`, pending, null),
+    );
+  }
+  return rows.length > 0 && panel('Failing or late', null, h('ul.health', {}, rows));
+}
+
+function troubleRow(tone: Tone, what: string, aside: Content, detail: string | null): Tag {
+  return h(
+    'li',
+    {},
+    h('div.line', {}, h('strong', {}, dot(what, tone)), aside),
+    detail && h('p.why', {}, detail),
+  );
+}
+
+function link(text: string, href: string): Tag {
+  return h('a', { href }, text);
 }

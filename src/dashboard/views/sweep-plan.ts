@@ -8,11 +8,13 @@ import { refreshPage } from '../live.js';
 import { actionButton, badge, muted, panel, type Tone, table } from '../parts.js';
 import { handlerRow, plannedLine } from '../results.js';
 import { mayAct } from '../session.js';
-import { chooseOnly, chosenAmong } from './sweep-choice.js';
 
 type Finding = SweepOutcome['ghosts'][number];
 
 const ACTIONS: Record<Ghost['action'], Tone> = { remove: 'warn', repair: 'busy', report: 'plain' };
+
+/** Keeps which hosts are ticked for as long as the tab, through reloads and later sweeps. */
+const CHOICE_KEY = 'sexton-sweep-choice';
 
 /** A box that has been clicked ignores its attribute, so each is drawn afresh when all are set at once. */
 let drawing = 0;
@@ -48,6 +50,18 @@ export function findingsPanel(sweep: SweepOutcome): Tag {
 
 function hostsOf(ghosts: Ghost[]): string[] {
   return [...new Set(ghosts.map(({ host }) => host))];
+}
+
+/** All, until the operator first chooses. From then on, a host that a later sweep adds is not ticked. */
+function chosenAmong(hosts: string[]): Set<string> {
+  const stored = sessionStorage.getItem(CHOICE_KEY);
+  if (stored === null) return new Set(hosts);
+  const chosen = new Set(JSON.parse(stored) as string[]);
+  return new Set(hosts.filter((host) => chosen.has(host)));
+}
+
+function chooseOnly(hosts: Iterable<string>): void {
+  sessionStorage.setItem(CHOICE_KEY, JSON.stringify([...hosts]));
 }
 
 function planBar(sweep: SweepOutcome, plan: Ghost[]): Tag {
