@@ -1,4 +1,5 @@
 import Type, { type Static } from 'typebox';
+import type { LogEntry, LogPage } from '../../engine/reports/audit-log.js';
 import type { BrakeStatus } from '../../engine/reports/brake.js';
 import type {
   HandlerLoad,
@@ -8,8 +9,9 @@ import type {
   SystemHealth,
 } from '../../engine/reports/overview.js';
 import type { StatusReport, Timed } from '../../engine/reports/reports.js';
+import { OUTCOMES } from '../../model/audit.js';
 import { OPERATOR_ACTIONS, type OperatorAction } from '../../store/controls.js';
-import { Count, Flag, OrNull, schemaOf, Text, Time } from '../../toolkit/schemas.js';
+import { Count, Flag, Next, OrNull, schemaOf, Text, Texts, Time } from '../../toolkit/schemas.js';
 import { FailingSearchSchema } from './hosts.js';
 
 export const ErrorSchema = Type.Object(
@@ -48,6 +50,30 @@ const OperationSchema = schemaOf<Timed<OperatorAction>>()(
 );
 
 export const HistorySchema = Type.Object({ history: Type.Array(OperationSchema) }, { title: 'History' });
+
+const LogEntrySchema = schemaOf<LogEntry>()(
+  Type.Object(
+    {
+      time: Time('When it was decided, or when the change was written to the journal.'),
+      action: Text('`change`, or what was decided, such as `release` or `pause`.'),
+      name: OrNull(Text(), 'The host, if it is about one.'),
+      handler: OrNull(Text()),
+      summary: Text(),
+      outcome: OrNull(Type.Enum([...OUTCOMES]), 'Of a change. Only `done` has been read back.'),
+      detail: OrNull(Text(), 'Why a change is not `done`.'),
+      sources: Texts('Those of the events behind it, or `operator`.'),
+      by: Texts('The names of the tokens that decided it, or sent or released its events.'),
+      reason: OrNull(Text()),
+      events: Texts('The ids of the events behind it. A decision about a host has its own first.'),
+      old: Type.Unsafe<LogEntry['old']>({ description: 'What was there before a change.' }),
+    },
+    { title: 'LogEntry' },
+  ),
+);
+
+export const LogPageSchema = schemaOf<LogPage>()(
+  Type.Object({ entries: Type.Array(LogEntrySchema), next: Next }, { title: 'LogPage' }),
+);
 
 export const BrakeStatusSchema = schemaOf<BrakeStatus>()(
   Type.Object({

@@ -4,7 +4,7 @@ import type { Order, Outcome } from '../../engine/operator.js';
 import type { RestoreOrder } from '../../engine/restore/restore.js';
 import { InputError, quote } from '../../model/errors.js';
 import { DAY, formatDuration, parseDuration } from '../../model/time.js';
-import { hostSegment, optional, routeDeclarer } from '../../toolkit/routes.js';
+import { hostSegment, optional, routeDeclarer, segment } from '../../toolkit/routes.js';
 import {
   BrakeDiscardedSchema,
   BrakeReleasedSchema,
@@ -187,6 +187,19 @@ export const decidingRoutes = [
     parameters: { name: hostSegment, since: sinceTime, source, ...restoring },
     answer: RestoredSchema,
     handle: (parameters, backend, request) => restore(parameters, backend, request),
+  }),
+  route({
+    name: 'POST /handlers/{handler}/skip',
+    id: 'skipHandler',
+    right: 'admin',
+    summary:
+      'Ends the open work of a handler that has left the config, as `partial`. Its events still stand.',
+    parameters: { handler: segment('The name that the handler had.'), reason },
+    answer: AffectedSchema,
+    async handle(order, { skip, reports }, { by }) {
+      const events = await reports.summaries(await skip({ ...order, by }));
+      return { events: events.filter((event) => event !== undefined) };
+    },
   }),
 ];
 

@@ -3,23 +3,12 @@ import type { AnswerOf, RouteDescription } from '../../contracts/route.js';
 import { hookRoutes } from '../hooks.js';
 import { actingRoutes } from './acting.js';
 import { decidingRoutes } from './deciding.js';
-import { findRoute } from './find.js';
 import { healthRoutes } from './health.js';
-import { logRoute } from './log.js';
 import { readingRoutes } from './reading.js';
 import { retiringRoutes } from './retiring.js';
-import { skipRoute } from './skip.js';
 
 /** The API, apart from what systems and handlers add. */
-export const apiRoutes = [
-  ...readingRoutes,
-  logRoute,
-  findRoute,
-  ...retiringRoutes,
-  ...actingRoutes,
-  ...decidingRoutes,
-  skipRoute,
-];
+export const apiRoutes = [...readingRoutes, ...retiringRoutes, ...actingRoutes, ...decidingRoutes];
 
 export type ApiRoute = (typeof apiRoutes)[number];
 

@@ -1,7 +1,9 @@
 import Type from 'typebox';
 import type { Parameter } from '../../contracts/route.js';
 import { inTime } from '../../engine/intake/intake.js';
+import { parseQuery, type Query } from '../../engine/look/search.js';
 import { parseCursor } from '../../engine/reports/additions.js';
+import { parseLogCursor } from '../../engine/reports/audit-log.js';
 import { InputError, NotFoundError, quote } from '../../model/errors.js';
 import { LONGEST_ID } from '../../model/events.js';
 import { parseLine } from '../../model/text.js';
@@ -16,14 +18,23 @@ import {
   LeftoversSchema,
   MatchesSchema,
 } from '../answers/hosts.js';
-import { HistorySchema, IdentitySchema, OverviewSchema, StatusReportSchema } from '../answers/service.js';
+import { FindReportSchema } from '../answers/looks.js';
+import {
+  HistorySchema,
+  IdentitySchema,
+  LogPageSchema,
+  OverviewSchema,
+  StatusReportSchema,
+} from '../answers/service.js';
 import { LastSweepSchema } from '../answers/sweeps.js';
 import { type Backend, settled } from '../backend.js';
-import { eventId, limit, sinceTime, wait } from './parameters.js';
+import { eventId, flag, limit, sinceTime, wait } from './parameters.js';
 import { assertSourceIsKnown, selection, statusList } from './selection.js';
 
 const HOSTS_A_PAGE = 1000;
 const USUAL_LIMIT = 50;
+const USUAL_LOG_LIMIT = 500;
+const HIGHEST_LOG_LIMIT = 1000;
 const AFTER = 'The `next` of the page before.';
 
 const pageSize = limit('How many hosts a page has.', HOSTS_A_PAGE, HOSTS_A_PAGE);
@@ -37,6 +48,13 @@ const systemName: Parameter<string, Backend> = {
     const problem = name === undefined ? 'it is missing' : `there is none named ${quote(name)}`;
     throw new InputError(`${problem} (configured: ${[...systems.keys()].join(', ') || 'none'})`);
   },
+};
+
+const sought: Parameter<Query, Backend> = {
+  description: 'A name, an address or an instance id.',
+  schema: Type.String(),
+  required: true,
+  parse: (text = '', { domain }) => parseQuery(text, domain),
 };
 
 const route = routeDeclarer<Backend>();
@@ -208,5 +226,41 @@ export const readingRoutes = [
     summary: 'The OpenAPI description.',
     answer: Type.Record(Type.String(), Type.Unknown()),
     handle: (_, backend) => backend.describeApi(),
+  }),
+  route({
+    name: 'GET /log',
+    id: 'readLog',
+    right: 'read',
+    summary: 'Every change and decision, across hosts, oldest first.',
+    parameters: {
+      since: sinceTime,
+      until: { ...sinceTime, description: 'Only what came before this. It is written like `since`.' },
+      match: selection.match,
+      source: { ...selection.source, description: "Only what concerns this source's events." },
+      by: { ...selection.source, description: 'Only what the token of this name did.' },
+      newestFirst: flag('Start with the latest.'),
+      limit: limit(
+        'How many decisions and writes to the journal a page has, at most.',
+        USUAL_LOG_LIMIT,
+        HIGHEST_LOG_LIMIT,
+      ),
+      after: optional(AFTER, parseLogCursor),
+    },
+    answer: LogPageSchema,
+    handle(query, { reports }) {
+      const { since = 0, until = Number.POSITIVE_INFINITY, after } = query;
+      // By a later page, a `since` such as "1h" may have passed `until`.
+      if (after === undefined && until <= since) throw new InputError('until: it must be later than since');
+      return reports.log(query);
+    },
+  }),
+  route({
+    name: 'GET /find',
+    id: 'find',
+    right: 'read',
+    summary: 'What every system holds for a host now, and whether it shows life.',
+    parameters: { q: sought },
+    answer: FindReportSchema,
+    handle: ({ q }, { find }) => find(q),
   }),
 ];
