@@ -16,7 +16,7 @@ export interface AclChange extends Change {
 }
 
 /** A node that is there, and that was removed or has lost its client. */
-export interface RestoredNode {
+interface RestoredNode {
   name: string;
   /** Undefined if the journal has none. */
   old: Acl | undefined;

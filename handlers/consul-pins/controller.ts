@@ -25,7 +25,7 @@ import { protectionOfNode } from './service.js';
 const TICK = SECOND;
 const HOSTS_TENDED_AT_ONCE = 4;
 
-export interface ControllerDependencies extends Omit<Tools, 'inTurn' | 'signal'> {
+interface ControllerDependencies extends Omit<Tools, 'inTurn' | 'signal'> {
   guards: Guards;
   /** How often the pinned services are asked for, in milliseconds. */
   servicePoll: number;

@@ -35,7 +35,7 @@ export interface UserCode {
   check?(): unknown;
 }
 
-export interface Terms extends Pick<Guards, 'deadline' | 'secrets'> {
+interface Terms extends Pick<Guards, 'deadline' | 'secrets'> {
   domain: string | undefined;
   /** What the user calls `find`. */
   finder: string;

@@ -29,7 +29,7 @@ export interface Parts {
 }
 
 /** What a running service lends its parts. */
-export interface Facilities {
+interface Facilities {
   keyValues<Value>(name: string): KeyValueStore<Value>;
   isPaused(): Promise<boolean>;
   metrics: Registry;

@@ -15,7 +15,7 @@ import { wire } from './wiring.js';
 export { catalog } from './parts.js';
 export type { Role } from './setup.js';
 
-export interface ServiceOptions {
+interface ServiceOptions {
   log: Logger;
   role?: Role;
   now?: Clock;
@@ -23,7 +23,7 @@ export interface ServiceOptions {
   readConfig?(): Config;
 }
 
-export interface RunningService {
+interface RunningService {
   url: string;
   /** Goes over to the config as it is now, or logs why not and keeps the old one. It never fails. */
   reload(): Promise<void>;

@@ -19,7 +19,7 @@ export interface TokenSettings {
   tokens?: Static<typeof TokenSchema>[];
 }
 
-export interface ApiToken extends Caller {
+interface ApiToken extends Caller {
   token: string;
   /** Where it stands in the config. */
   path: KeyPath;

@@ -3,7 +3,7 @@ import type { TSchema } from 'typebox';
 import type { Json } from './custom.js';
 
 /** What a token allows. */
-export type Access = 'admin' | 'read';
+type Access = 'admin' | 'read';
 
 /** Whose token a request came with. */
 export interface Caller {

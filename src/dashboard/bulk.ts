@@ -9,7 +9,7 @@ import { actionButton } from './parts.js';
 import { type EventGroup, eventsCoveredBy, eventsIn, groupList, groupsOf, readWork } from './work-groups.js';
 
 /** A decision on all work that has one status, or on one source's. */
-export interface Bulk {
+interface Bulk {
   action: Action;
   status: 'held' | 'failed' | 'pending';
   source?: string;

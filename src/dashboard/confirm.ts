@@ -11,7 +11,7 @@ export interface Preview {
   covers?: Set<string>;
 }
 
-export interface Confirmation<Shown extends Preview = Preview> {
+interface Confirmation<Shown extends Preview = Preview> {
   title: string;
   consequence: string;
   isDestructive?: boolean;

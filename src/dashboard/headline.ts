@@ -5,7 +5,7 @@ import type { Tone } from './parts.js';
 /** Work usually takes seconds. */
 const LATE_AFTER = 5 * 60_000;
 
-export interface Headline {
+interface Headline {
   tone: Tone;
   headline: string;
   detail: string;

@@ -3,7 +3,7 @@ const INTERVAL = 3000;
 /** A hidden tab still shows its title, which must not promise a quiet night on old news. */
 const INTERVAL_WHILE_HIDDEN = 60_000;
 
-export interface Live {
+interface Live {
   /** Reads now, and then goes on reading. A reading that is under way no longer counts. */
   restart(): void;
   stop(): void;

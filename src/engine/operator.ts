@@ -15,7 +15,7 @@ import { type Gone, goneAmong } from './reports/gone.js';
 import type { Queues } from './scheduler/queues.js';
 
 /** `brake` is only what the brake holds, on every host. */
-export type Scope = { host: string } | { event: string } | 'all' | 'brake';
+type Scope = { host: string } | { event: string } | 'all' | 'brake';
 
 export interface Order extends Attribution, Selection {
   action: Action;
@@ -47,7 +47,7 @@ export interface Outcome {
 }
 
 /** A claim under one name, as it stood when it was discarded. */
-export interface Discard {
+interface Discard {
   name: string;
   claim: Pick<Claim, 'id' | 'source' | 'arrived'>;
   /** The brake held it, or it had yet to come to the brake. */

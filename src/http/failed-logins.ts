@@ -58,7 +58,7 @@ export class FailedLogins {
 }
 
 /** Where the admin token has come from. */
-export class KnownAdmins {
+class KnownAdmins {
   /** Oldest first. */
   private readonly routes = new Set<string>();
 

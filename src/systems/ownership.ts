@@ -10,7 +10,7 @@ import { HOUR } from '../model/time.js';
 export const RUNS_WITHIN = 2 * HOUR;
 
 /** What a system can tell of the machine behind one of its entries. */
-export interface Clues {
+interface Clues {
   mark?: string;
   instanceId?: string;
   addresses: string[];

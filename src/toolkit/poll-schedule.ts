@@ -7,7 +7,7 @@ import { SECOND } from '../model/time.js';
 /** However often gaps come, the system gets this long between two rounds. */
 const REST = SECOND;
 
-export interface Poll {
+interface Poll {
   /** From the start of one round to the start of the next, in milliseconds. */
   interval: number;
   /** A long round may end once `shouldYield`, and leave the rest to the next. One that throws is tried again early. */

@@ -13,7 +13,7 @@ const ASK_STORE_EVERY = SECOND;
 
 const LONGEST_PAUSE = 5 * SECOND;
 
-export interface ConsumerDependencies {
+interface ConsumerDependencies {
   store: Pick<Store, 'assertWritable'>;
   intake: Intake;
   observer: Observer;

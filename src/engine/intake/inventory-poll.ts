@@ -19,7 +19,7 @@ import { turnoverOf } from './turnover.js';
 const LIST_EVERY = 5 * MINUTE;
 const HOSTS_AT_ONCE = 500;
 
-export interface PollDependencies {
+interface PollDependencies {
   listings: Listings;
   intake: Intake;
   now: Clock;

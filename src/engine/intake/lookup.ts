@@ -15,7 +15,7 @@ const DEADLINE = 5 * MINUTE;
 /** How long after its launch a machine may still be missing from its cloud's answers, or lack its tags. */
 const SETTLES_WITHIN = 2 * MINUTE;
 
-export interface LookupDependencies {
+interface LookupDependencies {
   inventories: Map<string, Inventory>;
   intake: Intake;
   policy: Policy;

@@ -6,7 +6,7 @@ import { type Suspicion, suspicionAfterCreation, suspicionOfStranger } from '../
 import type { NewClaim } from '../../store/hosts.js';
 import { type Arrival, draftClaim } from './claims.js';
 
-export interface RebuildDependencies {
+interface RebuildDependencies {
   system: string;
   witness: Witness;
   identify: Identify;

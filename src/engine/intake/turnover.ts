@@ -7,13 +7,13 @@ import type { ListingEntry, StoredListing } from '../../store/listings.js';
 const WINDOW = 10 * MINUTE;
 
 /** How a poll differs from the listing before it. */
-export interface Difference {
+interface Difference {
   /** New, or not as they were. */
   changed: ListingEntry[];
   gone: ListingEntry[];
 }
 
-export interface Turnover {
+interface Turnover {
   /** Set if most of the fleet has left or moved. */
   suspicion: string | undefined;
   /** What to store for the next poll, and the keys to drop. */

@@ -3,7 +3,7 @@ import type { HostRecord } from '../../model/host.js';
 import { type JournalledChange, type Result, toNote } from '../../model/results.js';
 import type { Aftermath } from '../../store/leases.js';
 
-export interface EndedStep {
+interface EndedStep {
   handler: string;
   claims: string[];
   result: Result;

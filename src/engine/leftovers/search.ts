@@ -267,7 +267,7 @@ function entryOf({ handler, key }: Omit<HandlersNote, 'summary'>): string {
   return `${handler} ${key}`;
 }
 
-export interface RemovalOrder {
+interface RemovalOrder {
   source: string;
   arrived: number;
   /** Those that are to work on it. */

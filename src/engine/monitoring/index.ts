@@ -11,14 +11,14 @@ import { StatusReader } from './status-reader.js';
 import { StatusWriter } from './status-writer.js';
 import { readVersion } from './version.js';
 
-export interface MonitoringDependencies {
+interface MonitoringDependencies {
   store: Store;
   reports: Reports;
   metrics: Registry;
   now: Clock;
 }
 
-export interface Monitoring {
+interface Monitoring {
   observer: Observer;
   statusReader: StatusReader;
   close(): Promise<void>;

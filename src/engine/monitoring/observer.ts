@@ -16,7 +16,7 @@ import { subjects } from './health.js';
 import type { EventOutcome, Meters } from './meters.js';
 import type { StatusWriter } from './status-writer.js';
 
-export interface Instruments {
+interface Instruments {
   meters: Meters;
   statusWriter: StatusWriter;
   /** Makes an error's text fit to be kept and shown. */

@@ -5,15 +5,15 @@ import type { EventReport, Reports } from '../reports/reports.js';
 
 type Stuck = 'held' | 'failed';
 
-export interface Example extends Pick<EventReport, 'id' | 'type' | 'name' | 'instanceId'> {
+interface Example extends Pick<EventReport, 'id' | 'type' | 'name' | 'instanceId'> {
   handler: string;
   reason: string | null;
 }
 
-export type StuckWork = Omit<Group, 'examples'> & { examples: Example[] };
+type StuckWork = Omit<Group, 'examples'> & { examples: Example[] };
 
 /** In the shape that Standard Webhooks recommends. */
-export interface Notification {
+interface Notification {
   type: 'sexton.attention';
   timestamp: string;
   data: Record<Stuck, StuckWork> & {

@@ -14,7 +14,7 @@ import { Receiver, SEND_TIMEOUT } from './receiver.js';
 const LONGEST_BACKOFF = 2 * MINUTE;
 const CLOCKS_MAY_DIFFER = 10 * SECOND;
 
-export interface NotifierDependencies extends MessageDependencies {
+interface NotifierDependencies extends MessageDependencies {
   notices: Notices;
   metrics: Registry;
   now: Clock;

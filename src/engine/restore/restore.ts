@@ -56,7 +56,7 @@ export interface RestoreAnswer {
   fingerprint: string;
 }
 
-export interface RestoreDependencies extends FleetDependencies {
+interface RestoreDependencies extends FleetDependencies {
   operator: Operator;
 }
 

@@ -25,7 +25,7 @@ import {
 import { isMachines, type SweepItem } from './snapshot.js';
 
 /** What the inventories say, and how that fits the systems. */
-export interface Inventories {
+interface Inventories {
   fleet: Fleet;
   index: SweepAddresses;
   /** Why they cannot show any host to be dead or wrong. */

@@ -97,7 +97,7 @@ export function reuseSince(saved: SweepPlan, handlers: RunningHandler[]): (findi
 }
 
 /** When each removal was first found, by its mark. */
-export type Suspects = Map<string, number>;
+type Suspects = Map<string, number>;
 
 /** Stands among them for when they were last looked for. */
 const LAST_SWEEP = 'last sweep';

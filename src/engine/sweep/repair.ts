@@ -11,7 +11,7 @@ export interface Repair {
   kept: string[];
 }
 
-export interface AddressComparison {
+interface AddressComparison {
   /** What the inventory gives for the machine. */
   listed: string[];
   /** What the name has now. */

@@ -16,7 +16,7 @@ const FIRST_LISTING = MINUTE;
 const FLOATING = /(^|[-_.])(vip|fip|vrrp|float(ing)?)\d*([-_.]|$)/;
 
 /** What one handler would do if the host were dead. */
-export interface Proposal {
+interface Proposal {
   running: RunningHandler;
   plan: GuardedPlan;
 }

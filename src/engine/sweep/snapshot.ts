@@ -19,7 +19,7 @@ export interface Snapshot {
   suspicion?: string;
 }
 
-export interface SnapshotOptions {
+interface SnapshotOptions {
   context: Context;
   domain: string | undefined;
   progress(message: string): void;
@@ -88,7 +88,7 @@ export function isMachines({ entry }: SweepItem): boolean {
  * The entries of a whole fleet, which as objects would take over a kilobyte a host. Most differ from the next host's
  * only in the name, so each is kept as its handler's number and JSON with the name left out, and equal texts are kept once.
  */
-export class ItemsByHost {
+class ItemsByHost {
   private readonly textsByHost = new Map<string, string[]>();
   private readonly recentTexts = new Map<string, string>();
   /** The names that have only oddities or pools. */

@@ -7,7 +7,7 @@ const PORTS = { amqp: 5672, amqps: 5671 };
 const HEARTBEAT = 15;
 
 /** What a broker's URL says, as amqplib takes it. */
-export interface BrokerAddress {
+interface BrokerAddress {
   protocol: keyof typeof PORTS;
   hostname: string;
   port: number;

@@ -28,7 +28,7 @@ export interface SqsSettings {
   profile?: string;
 }
 
-export interface QueueAttributes {
+interface QueueAttributes {
   waiting: number;
   isFifo: boolean;
   hasDeadLetterQueue: boolean;

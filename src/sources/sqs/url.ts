@@ -9,7 +9,7 @@ const HOSTS = [
 ];
 
 /** What a queue's URL says. */
-export interface QueueAddress {
+interface QueueAddress {
   origin: string;
   account: string;
   name: string;

@@ -10,7 +10,7 @@ const MOST_PAGES = 10_000;
 const MOST_ROWS = 1_000_000;
 
 /** A list that an API serves as JSON, perhaps in pages. */
-export interface PagedList {
+interface PagedList {
   /** The path to the next page's URL, where it is not in a usual place. */
   next?: string;
   /** It throws unless the reply is a page. */

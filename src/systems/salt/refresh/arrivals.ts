@@ -8,7 +8,7 @@ import { RightsError } from '../../setup.js';
 import type { CacheEntry, KeyEntry, Salt } from '../index.js';
 
 /** Whether the peers know of the mine data under a minion's accepted key. */
-export type MineState = { key: string } & ({ awaitedSince: number } | { arrivedAt: number });
+type MineState = { key: string } & ({ awaitedSince: number } | { arrivedAt: number });
 
 /** Its peers are about to be refreshed, perhaps without its mine data. */
 export interface Absence {

@@ -6,7 +6,7 @@ import { asMapping, isMapping, unexpected } from '../values.js';
 /** Longer than a ping's, because a minion that is reloading its modules is slow to say that it is busy. */
 const WAITS = { timeout: 5, gather_job_timeout: 5 };
 
-export interface MinionJob {
+interface MinionJob {
   fun: string;
   arg?: string[];
   kwarg?: Record<string, unknown>;

@@ -15,7 +15,7 @@ export interface Departure {
   mayStay?: boolean;
 }
 
-export interface Peers {
+interface Peers {
   targets: string[];
   /** The pillar keys under which no departed minion may remain. */
   keys: string[];

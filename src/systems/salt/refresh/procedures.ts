@@ -6,7 +6,7 @@ import { ask, asTrue, MinionFailure, mapReturns, type Returns, runJob, survivors
 import { type MinionValues, valueAtKey } from './values.js';
 
 /** How to refresh one kind of data, and how to read it back. */
-export interface Procedure {
+interface Procedure {
   /** Blocks for about `patience` milliseconds at most. Its `true` proves nothing. */
   refresh(api: SaltApi, ids: string[], patience: number): Promise<Returns<true>>;
   /** Always a job of its own: within the refreshing job, a minion still sees what it had before. */

@@ -16,7 +16,7 @@ import {
 import { PROCEDURES, type Refreshable } from './procedures.js';
 import type { Inspection } from './values.js';
 
-export interface RefreshOrder {
+interface RefreshOrder {
   what: Refreshable;
   ids: string[];
   /** What to read back, for `inspect`. */
