@@ -27,21 +27,21 @@ describe('batched calls', () => {
   });
 
   it('never join a batch that has started, and gather while it is in flight', async () => {
-    const flights: { items: number[]; land(): void }[] = [];
+    const started: { items: number[]; finish(): void }[] = [];
     const echo = batched(
       (items: number[]) =>
-        new Promise<number[]>((resolve) => flights.push({ items, land: () => resolve(items) })),
+        new Promise<number[]>((resolve) => started.push({ items, finish: () => resolve(items) })),
       LIMITS,
     );
     echo(1);
-    await expect.poll(() => flights).toHaveLength(1);
+    await expect.poll(() => started).toHaveLength(1);
     echo(2);
     await new Promise(setImmediate);
     echo(3);
 
-    flights[0].land();
+    started[0].finish();
 
-    await expect.poll(() => flights.map(({ items }) => items)).toEqual([[1], [2, 3]]);
+    await expect.poll(() => started.map(({ items }) => items)).toEqual([[1], [2, 3]]);
   });
 
   it('linger on while the process is too busy to bring the rest of a burst', async () => {
