@@ -5,6 +5,7 @@ import { ConfigError } from '../config/file.js';
 import { SCHEMA_FILE, sharedEntryOf, starterConfig } from '../config/starter.js';
 import type { Starter, StarterOption, StarterPart } from '../contracts/starter.js';
 import { InputError, messageOf } from '../model/errors.js';
+import { readablePathOf } from '../systems/starters.js';
 import { importFromParts } from './part-commands.js';
 import { hostArgument, Session } from './session.js';
 
@@ -24,6 +25,7 @@ export async function init(program: Command): Promise<void> {
     const chosen = starters.filter(({ options: [first] }) => isGiven(first, options));
     assertAllUsed(options, chosen, starters);
     const parts = partsOf(chosen, options);
+    assertFilesReadable(options, chosen);
     const examples = starters.flatMap((starter) => (!chosen.includes(starter) && starter.example) || []);
     const variables = parts.flatMap((part) => part.variables ?? []);
 
@@ -62,6 +64,15 @@ function assertAllUsed(options: Options, chosen: Starter[], starters: Starter[])
   throw new InputError(
     `${nameOf(stray)} needs ${needed.map(({ options: [first] }) => nameOf(first)).join(' or ')}`,
   );
+}
+
+/** The loader reads no such file, so a mistyped path would show only at the first connection. */
+function assertFilesReadable(options: Options, chosen: Starter[]): void {
+  for (const option of chosen.flatMap((starter) => starter.options)) {
+    const [flags] = option;
+    const file = options[new Option(flags).attributeName()];
+    if (flags.endsWith('<file>') && typeof file === 'string') readablePathOf(nameOf(option), file);
+  }
 }
 
 function partsOf(chosen: Starter[], options: Options): StarterPart[] {

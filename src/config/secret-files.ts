@@ -31,7 +31,7 @@ export function isOutdatedCopy(copy: string, original: string): boolean {
   }
 }
 
-function causeOf(error: unknown): string {
+export function causeOf(error: unknown): string {
   const { code } = error as NodeJS.ErrnoException;
   if (code === 'ENOENT') return 'there is no such file';
   return code === 'EACCES' ? 'this user may not read it' : messageOf(error);

@@ -14,7 +14,7 @@ export interface StarterPart {
   notes?: string[];
 }
 
-/** As commander declares it: `['--chef <url>', 'what it is']`. No option may take a secret itself. */
+/** As commander declares it: `['--chef <url>', 'what it is']`. A `<file>` must exist. No option may take a secret itself. */
 export type StarterOption = readonly [flags: string, description: string];
 
 /**

@@ -1,8 +1,9 @@
 // What the systems' `starter.ts` files share.
 
+import { accessSync, constants, statSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { resolve } from 'node:path';
-import { readSecretFile } from '../config/secret-files.js';
+import { causeOf, readSecretFile } from '../config/secret-files.js';
 import type { StarterOption } from '../contracts/starter.js';
 import { formatEndpoint, isHostAddress, parseEndpoint } from '../model/addresses.js';
 import { InputError, messageOf } from '../model/errors.js';
@@ -45,5 +46,18 @@ export function readSecretOption(option: string, file: string): string {
 /** The full path of a file that holds a secret, once that is known to be readable. */
 export function secretPathOf(option: string, file: string): string {
   readSecretOption(option, file);
+  return resolve(file);
+}
+
+/** The same for any file. A bundle of authorities may be far larger than a secret. */
+export function readablePathOf(option: string, file: string): string {
+  try {
+    accessSync(file, constants.R_OK);
+  } catch (error) {
+    throw new InputError(`${option}: the file cannot be read: ${causeOf(error)}`);
+  }
+  const stats = statSync(file);
+  if (!stats.isFile()) throw new InputError(`${option}: it is not a file`);
+  if (stats.size === 0) throw new InputError(`${option}: the file is empty`);
   return resolve(file);
 }

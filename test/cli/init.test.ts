@@ -135,6 +135,47 @@ describe('sexton init', () => {
     expect(stderr).not.toContain('c2VjcmV0');
   });
 
+  it.each([
+    '--salt salt --salt-ca',
+    '--consul consul --consul-ca',
+    '--chef https://chef/organizations/a --chef-key secret --chef-ca',
+    '--kubernetes k8s --kubernetes-token-file secret --kubernetes-ca',
+    '--amqp broker --amqp-ca',
+    '--icinga icinga --icinga-ca',
+    '--netbox netbox --netbox-ca',
+    '--freeipa ipa.a.test --ca',
+  ])('refuses a file that does not exist after %s', async (options) => {
+    const cwd = scratchFolder();
+    writeFileSync(join(cwd, 'secret'), 'c2VjcmV0');
+    const words = options.split(' ');
+
+    const { code, stderr } = await runCli(['init', '--domain', 'a.test', ...words, 'ca.pem'], { cwd });
+
+    expect([code, readdirSync(cwd)]).toEqual([2, ['secret']]);
+    expect(stderr).toContain(`${words.at(-1)}: the file cannot be read: there is no such file`);
+  });
+
+  it('refuses a folder or an empty file as an authority, and takes a large bundle', async () => {
+    const cwd = scratchFolder();
+    writeFileSync(join(cwd, 'empty'), '');
+    writeFileSync(join(cwd, 'bundle'), 'A'.repeat(300_000));
+    const initWith = (ca: string) => runCli(['init', '--netbox', 'netbox', '--netbox-ca', ca], { cwd });
+
+    expect((await initWith('.')).stderr).toContain('it is not a file');
+    expect((await initWith('empty')).stderr).toContain('the file is empty');
+    expect((await initWith('bundle')).code).toBe(0);
+  });
+
+  it.each(['ca.pem', 'sexton.pem'])("refuses Puppet's folder without %s", async (missing) => {
+    const cwd = scratchFolder();
+    for (const file of ['ca.pem', 'sexton.pem', 'sexton.key'])
+      if (file !== missing) writeFileSync(join(cwd, file), 'c2VjcmV0');
+
+    const { code, stderr } = await runCli(['init', '--puppet', 'puppet', '--puppet-ssl', '.'], { cwd });
+
+    expect([code, stderr]).toEqual([2, expect.stringContaining(`--puppet-ssl, for ${missing}`)]);
+  });
+
   it('writes nothing from half of the DNS options', async () => {
     const cwd = scratchFolder();
     expect((await runCli(['init', '--dns', 'ns1'], { cwd })).code).toBe(2);

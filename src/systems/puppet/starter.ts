@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Starter } from '../../contracts/starter.js';
-import { protectionOf, secretPathOf, urlOf } from '../starters.js';
+import { protectionOf, readablePathOf, secretPathOf, urlOf } from '../starters.js';
 
 interface Options {
   puppet: string;
@@ -21,8 +21,8 @@ export const starter: Starter<Options> = {
     const url = urlOf('--puppet', puppet, { scheme: 'https', port: 8140 });
     const db = puppetdb && urlOf('--puppetdb', puppetdb, { scheme: 'https', port: 8081 });
     const files = {
-      ca: resolve(puppetSsl, 'ca.pem'),
-      cert: resolve(puppetSsl, 'sexton.pem'),
+      ca: readablePathOf('--puppet-ssl, for ca.pem', resolve(puppetSsl, 'ca.pem')),
+      cert: readablePathOf('--puppet-ssl, for sexton.pem', resolve(puppetSsl, 'sexton.pem')),
       key: secretPathOf('--puppet-ssl, for sexton.key', resolve(puppetSsl, 'sexton.key')),
     };
     return {
