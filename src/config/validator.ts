@@ -4,6 +4,7 @@ import type { Static, TObject, TSchema } from 'typebox';
 import { messageOf, quote } from '../model/errors.js';
 import { formats } from '../toolkit/settings.js';
 import type { ConfigFile, KeyPath } from './file.js';
+import { isPlainHeader, secretsInHeader } from './headers.js';
 
 const EXPECTED: Record<string, string> = {
   object: 'a mapping of settings',
@@ -25,7 +26,7 @@ export class Validator {
     coerceTypes: 'array',
     verbose: true,
     validateSchema: false,
-    formats: { path: true },
+    formats: { path: true, header: true },
   });
 
   constructor(private readonly file: ConfigFile) {
@@ -47,10 +48,11 @@ export class Validator {
   }
 
   /** Makes paths absolute and notes secrets, wherever the schema has them. */
-  private finish(schema: TSchema, value: unknown): unknown {
+  private finish(schema: TSchema, value: unknown, name = ''): unknown {
     const { format, writeOnly, items, properties, patternProperties } = schema as Annotations;
     if (typeof value === 'string') {
-      if (writeOnly) this.secrets.push(value);
+      if (format === 'header') this.noteHeader(name, value);
+      else if (writeOnly) this.secrets.push(value);
       return format === 'path' ? resolve(this.file.folder, value) : value;
     }
     if (items && Array.isArray(value)) return value.map((item) => this.finish(items, item));
@@ -60,9 +62,15 @@ export class Validator {
       if (mapping[key] !== undefined) mapping[key] = this.finish(property, mapping[key]);
     }
     for (const property of Object.values(patternProperties ?? {})) {
-      for (const [key, item] of Object.entries(mapping)) mapping[key] = this.finish(property, item);
+      for (const [key, item] of Object.entries(mapping)) mapping[key] = this.finish(property, item, key);
     }
     return value;
+  }
+
+  /** What comes from the environment is a secret in any header. */
+  private noteHeader(name: string, value: string): void {
+    const isPlain = isPlainHeader(name) && this.file.variablesIn([value]).length === 0;
+    if (!isPlain) this.secrets.push(...secretsInHeader(name, value));
   }
 }
 

@@ -51,6 +51,11 @@ export function Secret(options: TSchemaOptions = {}): TString {
   return Type.String({ minLength: 1, ...options, writeOnly: true });
 }
 
+/** A header's value, which is a secret unless the header is known to hold none. */
+export function HeaderValue(): TString {
+  return Secret({ format: 'header' });
+}
+
 /** A path, which the loader makes absolute from the config file's folder. */
 export function Path(options: TSchemaOptions = {}): TString {
   return Type.String({ minLength: 1, ...options, format: 'path' });

@@ -2,7 +2,10 @@ import { describe, expect, it } from 'vitest';
 import { catalog } from '../../src/app/service.js';
 import { loadConfig } from '../../src/config/load.js';
 import { createLogger } from '../../src/config/logger.js';
+import { recipe } from '../handlers/http/harness.js';
 import { scratchFolder, writeConfig } from '../support/config.js';
+
+const PASSWORD = { '${ICINGA_PASSWORD}': 'icinga-password' };
 
 function logged(path: string, text: string) {
   const lines: string[] = [];
@@ -35,5 +38,33 @@ describe('the log', () => {
       redis: 'redis://:pass%40word-2@redis',
     });
     expect(logged(path, 'pass@word-2').error).toBe('got [secret].');
+  });
+});
+
+describe.each([
+  ['a handler', (headers: object) => ({ handlers: { icinga: { ...recipe('icinga', PASSWORD), headers } } })],
+  [
+    'an inventory',
+    (headers: object) => ({ systems: { fleet: { type: 'http', url: 'https://fleet.test', headers } } }),
+  ],
+])('with headers for %s, the log', (_, configWith) => {
+  const errorWith = (headers: object, text: string) =>
+    logged(writeConfig(scratchFolder(), configWith(headers)), text).error;
+
+  it.each([
+    ['X-HTTP-Method-Override', 'DELETE'],
+    ['accept', 'application/json'],
+    ['X-Requested-By', 'sexton'],
+  ])('keeps the words of %s: %s', (name, value) => {
+    expect(errorWith({ [name]: value }, value)).toBe(`got ${value}.`);
+  });
+
+  it.each([
+    ['Authorization', 'Bearer abc-def-123', 'Bearer abc-def-123'],
+    ['Authorization', 'Bearer abc-def-123', 'abc-def-123'],
+    ['X-Accept-Key', 'sesame', 'sesame'],
+    ['X-Requested-By', '${TSIG}', 'dHNpZy1zZWNyZXQ='],
+  ])('blanks %s: %s, as %s', (name, value, text) => {
+    expect(errorWith({ [name]: value }, text)).toBe('got [secret].');
   });
 });

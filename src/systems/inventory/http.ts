@@ -4,7 +4,7 @@ import type { SystemType } from '../../contracts/system.js';
 import { InputError } from '../../model/errors.js';
 import { inField } from '../../model/text.js';
 import { parseDuration } from '../../model/time.js';
-import { Parsed, Path, Period, Secret, Section } from '../../toolkit/settings.js';
+import { HeaderValue, Parsed, Path, Period, Section } from '../../toolkit/settings.js';
 import { HttpClient, type HttpReply, parseHttpUrl } from '../http.js';
 import { SetupError } from '../setup.js';
 import { readJson } from './json.js';
@@ -28,7 +28,9 @@ const schema = Section({
     parseListUrl,
   )({ description: 'What to GET. It may have a query, and must answer with JSON.' }),
   headers: Type.Optional(
-    Type.Record(Type.String(), Secret(), { description: 'Sent with each request, and kept out of logs.' }),
+    Type.Record(Type.String(), HeaderValue(), {
+      description: 'Sent with each request. Their secrets stay out of logs.',
+    }),
   ),
   ...LAYOUT_SETTINGS,
   next: NextSetting,
