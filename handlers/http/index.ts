@@ -40,7 +40,8 @@ export const http: HandlerType<typeof schema, undefined, CustomKind> = {
   },
 };
 
-function entriesIn(api: Api, { remove, list, removesByValue }: Settings): Registry<Candidate> {
+function entriesIn(api: Api, settings: Settings): Registry<Candidate> {
+  const { remove, list, removesByValue, severalPerMachine } = settings;
   const picksBy = howRemovePicks(remove);
 
   function obstacleTo(entry: Entry, isLooseMatch: boolean): string | undefined {
@@ -55,6 +56,7 @@ function entriesIn(api: Api, { remove, list, removesByValue }: Settings): Regist
     // `Api` asks for the short name too.
     usesFullNames: true,
     removesByName: !(removesByValue ?? picksBy === 'id'),
+    hasOneItemEach: !severalPerMachine,
 
     async find(name) {
       const { entries, underOtherNames } = await api.find(name);

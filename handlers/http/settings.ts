@@ -1,13 +1,15 @@
 import Type, { type Static } from 'typebox';
 import { Field, NextSetting } from '../../src/systems/inventory/settings.js';
-import { Parsed, Path, Period, Secret, Section } from '../../src/toolkit/settings.js';
+import { HeaderValue, Parsed, Path, Period, Secret, Section } from '../../src/toolkit/settings.js';
 import { parseUrlTemplate, type Template } from './template.js';
 
 const UrlTemplate = Parsed('url-template', parseUrlTemplate);
 
 const Headers = (description: string) =>
   Type.Optional(
-    Type.Record(Type.String(), Secret(), { description: `${description} They are kept out of logs.` }),
+    Type.Record(Type.String(), HeaderValue(), {
+      description: `${description} Their secrets stay out of logs.`,
+    }),
   );
 
 const Status = (options: { description: string; default?: number }) =>
@@ -125,6 +127,12 @@ export const schema = Section({
     Type.Boolean({
       description:
         'Promises that `remove` takes only the one entry, so it may run while a successor has the name. By default, whether it picks the entry by `{{id}}`.',
+    }),
+  ),
+  severalPerMachine: Type.Optional(
+    Type.Boolean({
+      description:
+        'One machine may have several entries. Otherwise two that share no instance id or address are taken for two machines.',
     }),
   ),
   headers: Headers('Headers for every request.'),

@@ -12,6 +12,8 @@ function recipe(server: string, username: string, ca: string | undefined) {
     username,
     password: '${ICINGA_PASSWORD}',
     ca,
+    // A host may be there by its short name and by its full one, and a version is no machine's id.
+    severalPerMachine: true,
     // Unlike a name in the path, a filter can ignore letter case, and gets a 404 only if the right is missing.
     find: {
       url: `${hosts}?filter=host.name.lower()=="{{name}}"&attrs=address&attrs=address6&attrs=version&attrs=package`,

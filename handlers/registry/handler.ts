@@ -4,6 +4,7 @@ import type { Ending } from '../../src/model/work.js';
 import { meansAll, mergePlans, noGhost } from '../plans.js';
 import { namesWith } from '../search.js';
 import { type FindAll, type ItemChange, write } from './items.js';
+import { type Decided, sparingNamesakes } from './namesakes.js';
 import { identifiersOf, ownerOf } from './ownership.js';
 import type {
   Item,
@@ -42,7 +43,10 @@ export function registryHandler<Raw>(
       );
       // Only a system that reports its machines has identities.
       const identities = known.length > 0 ? known : namesOf(view.name).map((name) => unseen(name, view));
-      const plans = identities.map((identity) => planUnder(registry, host, { host: view, identity }));
+      const scopes = identities.map((identity) => ({ host: view, identity }));
+      const found = await Promise.all(scopes.map((scope) => decideUnder(registry, host, scope)));
+      const decided = sparingNamesakes(found.flat(), registry);
+      const plans = scopes.map((scope) => planUnder(registry, host, scope, decided));
       return mergePlans(await Promise.all(plans));
     },
 
@@ -91,15 +95,22 @@ async function searchIn(list: AsyncIterable<ListedItem>, clue: Clue): Promise<Fo
   return { names: namesWith(clue, items), blindSpot: isBlind ? 'it can be asked only by name' : undefined };
 }
 
+async function decideUnder<Raw>(
+  registry: Registry<Raw>,
+  host: ItemHost,
+  scope: ItemScope,
+): Promise<Decided<Raw>[]> {
+  const items = await registry.find(scope.identity.spelling, { purpose: 'plan', host, scope });
+  return Promise.all(items.map(async (item) => ({ item, scope, plan: await decide(registry, item, scope) })));
+}
+
 async function planUnder<Raw>(
   registry: Registry<Raw>,
   host: ItemHost,
   scope: ItemScope,
+  all: Decided<Raw>[],
 ): Promise<Plan<ItemChange<Raw>>> {
-  const items = await registry.find(scope.identity.spelling, { purpose: 'plan', host, scope });
-  const decided = await Promise.all(
-    items.map(async (item) => ({ item, plan: await decide(registry, item, scope) })),
-  );
+  const decided = all.filter((each) => each.scope === scope);
 
   // A removal by name would also take what stays, and what the holder registers between the reading and the removal.
   const isBarred =

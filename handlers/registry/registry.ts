@@ -33,6 +33,8 @@ export interface Registry<Raw> {
    * programs keep the list, and an item stays if its id, or failing that its addresses, are not the dead machine's.
    */
   isSelfRegistered?: boolean;
+  /** In such a list, two items are two machines, unless they share an instance id or an address. */
+  hasOneItemEach?: boolean;
   /** `find` is asked for the host's full name, and not for its short one too. */
   usesFullNames?: boolean;
   /** `remove` may take all that is under the name, so it is not called while any of that is to stay. */

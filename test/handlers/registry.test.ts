@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { registryHandler } from '../../handlers/registry/handler.js';
 import { HOUR, MINUTE } from '../../src/model/time.js';
 import { ip, SEEDED } from '../support/claims.js';
-import { machine } from './custom/harness.js';
+import { deathOf, machine } from './custom/harness.js';
 
 const NAME = 'web1.example.test';
 const END = Date.UTC(2026, 0, 1);
@@ -50,6 +50,7 @@ async function outcomeOf({ item, kind, meansAll, dead, holders, marks, otherMark
     work,
     holders,
     identities: [{ spelling: NAME, host: NAME, marks, otherMarks, isShared }],
+    journalled: [],
     predatesHolders: Math.min(...holders.map(({ born }) => (born ?? 0) - HOUR)),
   });
   const goes = changes.length > 0 && hold === undefined && alive === undefined;
@@ -181,6 +182,13 @@ it.each([
     expect(goes).toBe(expected);
   },
 );
+
+it("holds two machines' listed items under the short name and the full one", async () => {
+  const find = async (name: string) => [{ key: name, summary: name, addresses: [ip(name === NAME ? 1 : 2)] }];
+  const handler = registryHandler({ find, async remove() {} }, 'example.test');
+
+  expect((await handler.plan(deathOf(machine()))).hold).toContain('several machines');
+});
 
 describe('for a machine that the system has under another name', () => {
   const OTHER = 'ip-10-0-0-1.example.test';

@@ -23,6 +23,7 @@ export const deathOf = (dead: Machine, ...holders: Machine[]) =>
     work: { kind: 'retirement', machines: [dead], time: 0 },
     holders,
     identities: [],
+    journalled: [],
   }) as HostView;
 
 /** A folder far from any node_modules, with these files in it. */

@@ -82,6 +82,20 @@ describe('whose an entry is', () => {
     await fc.assert(property, { ...SEEDED, numRuns: 500 });
   });
 
+  it.each([
+    ['holds', 'different ids at one address', ['a', ip(1)], ['b', ip(1)]],
+    ['holds', 'no address in common', [undefined, ip(1)], [undefined, ip(2)]],
+    ['removes', 'one id at different addresses', ['a', ip(1)], ['a', ip(2)]],
+    ['removes', 'an address in common', [undefined, ip(1), ip(2)], [undefined, ip(2)]],
+    ['removes', 'nothing to tell them apart', [undefined, ip(1)], [undefined]],
+  ])('for a death by name, %s two entries with %s', async (fate, _case, ...found) => {
+    const entries = found.map(([instanceId, ...addresses], at) => ({ key: `k${at}`, instanceId, addresses }));
+
+    const { changes, hold } = await planOf(entries, deathOf(machine()));
+
+    expect([changes.length, hold ? 'holds' : 'removes']).toEqual([2, fate]);
+  });
+
   it('passes on a sign of life', async () => {
     expect((await planOf([{ key: 'k', alive: 'it is up' }])).alive).toBe('it is up');
   });

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { PermanentError } from '../../../src/model/errors.js';
 import { scratchFolder } from '../../support/config.js';
@@ -67,6 +67,64 @@ it('removes the virtual machine of an event that has only a name', async () => {
 
   expect((await sexton.settle({ type: 'instance.destroyed', name: 'web1' })).status).toBe('done');
   expect(netbox.names()).toEqual(['web10', 'web1.other.test']);
+});
+
+describe('two virtual machines of one name', () => {
+  const DEATH = { type: 'instance.destroyed', name: 'web1' };
+
+  /** Those with these numbers have no address. */
+  async function start(unaddressed: number[] = [], settings = {}) {
+    const netbox = await startNetBox('web1', 'web1');
+    for (const id of unaddressed) netbox.state.machines[id - 1].primary_ip4 = null;
+    const sexton = await startSexton({ handlers: { 'netbox-vm': { ...netbox.settings, ...settings } } });
+    return { sexton, ids: () => netbox.state.machines.map(({ id }) => id) };
+  }
+
+  it.each([
+    ['their addresses', []],
+    ["NetBox's ids alone", [1, 2]],
+  ])('that differ by %s are held at a death by name, until a release', async (_, unaddressed) => {
+    const { sexton, ids } = await start(unaddressed);
+
+    const { id, status } = await sexton.settle(DEATH);
+
+    expect([status, ids()]).toEqual(['held', [1, 2]]);
+    const { reason, changes } = await sexton.result(id, 'netbox-vm');
+    expect(reason).toContain('several machines');
+    expect(changes).toHaveLength(2);
+
+    await sexton.admin('POST', '/hosts/web1/release');
+    await expect.poll(async () => (await sexton.event(id)).status).toBe('done');
+    expect(ids()).toEqual([]);
+  });
+
+  it.each([
+    ['another address', [], 'is not known as'],
+    ['no address', [2], 'several machines'],
+  ])("lose only the one at the death's address, where the other has %s", async (_, unaddressed, why) => {
+    const { sexton, ids } = await start(unaddressed);
+
+    const { id, status } = await sexton.settle({ ...DEATH, addresses: ['192.0.2.1'] });
+
+    expect([status, ids()]).toEqual(['partial', [2]]);
+    expect((await sexton.result(id, 'netbox-vm')).left).toMatchObject([
+      { summary: expect.stringContaining(why) },
+    ]);
+  });
+
+  it('both go for an operator who retires the name', async () => {
+    const { sexton, ids } = await start();
+    await sexton.admin('DELETE', '/hosts/web1?wait=30s');
+    expect(ids()).toEqual([]);
+  });
+
+  it.each([
+    ['only their ids differ', [1, 2], 'done'],
+    ['their addresses differ', [], 'held'],
+  ])('under severalPerMachine, where %s', async (_, unaddressed, status) => {
+    const { sexton } = await start(unaddressed, { severalPerMachine: true });
+    expect((await sexton.settle(DEATH)).status).toBe(status);
+  });
 });
 
 it("removes the dead machine's entry from beside its successor's", async () => {
