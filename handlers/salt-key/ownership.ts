@@ -2,7 +2,7 @@
 
 import type { HostView, Identity } from '../../src/contracts/handler.js';
 import { shareAny } from '../../src/model/addresses.js';
-import { isOwnMark } from '../../src/model/identities.js';
+import { isOwnMark, wasDropped } from '../../src/model/identities.js';
 import type { Machine } from '../../src/model/ledger/machine.js';
 import { STARTS_WITHIN } from '../../src/model/ledger/order.js';
 import { SECOND } from '../../src/model/time.js';
@@ -47,10 +47,18 @@ export async function ownerOfKey(
   if (isAccepted) return ownerOfAccepted(found, scope, salt);
   if (key.state === 'rejected' && host.work.kind !== 'retirement')
     return { owner: 'another', why: 'it keeps the machine out' };
-  if (usual.owner === 'theirs' || identity.droppedMarks?.includes(key.fingerprint))
-    return { owner: 'theirs' };
+  if (usual.owner === 'theirs') return usual;
+  if (wasDropped(key.fingerprint, identity)) return ownerOfDropped(found, scope);
   const isBesideAnothers = isAnothersKey(entry.keys.accepted, identity) || isAcceptedAfterDeath(entry, host);
   return { owner: isBesideAnothers ? 'another' : 'unknown' };
+}
+
+/** A key that was dropped and is offered again. While it is pending, it denies every other. */
+function ownerOfDropped({ key, entry }: MinionKey, { identity }: ItemScope): Ownership {
+  const deniesAnother = (entry.keys.denied ?? key.fingerprint) !== key.fingerprint;
+  if (deniesAnother || isOwnMark(key.fingerprint, identity)) return { owner: 'theirs' };
+  const doubt = `the ${key.state} key of ${key.id} may deny the new machine, or be its own`;
+  return { owner: 'unknown', doubt, mayClear: true };
 }
 
 /** An offered key may be the dead machine's own, unless that machine had an accepted one to its end. */

@@ -1,5 +1,4 @@
 import { type Claim, handlersOf, isClaim, type LedgerEvent, LOOKUP, OPERATOR, WITNESS } from './events.js';
-import { isLongAfter } from './ledger/deaths.js';
 import { fold, type Ledger } from './ledger/fold.js';
 import { anchorOf, deathsOf, type Life } from './ledger/machine.js';
 import { isRepeat } from './ledger/order.js';
@@ -142,17 +141,31 @@ export function receiptsByClaim({ receipts }: HostRecord): Map<string, string[]>
  */
 export function settlementOf(host: HostRecord, life: Life, handler: string): Status | undefined {
   const receiptAt = (place: string): Status | undefined => host.receipts.get(keyFor(place, handler));
-  const statuses = receiptsOf(life).flatMap((place) => receiptAt(place) ?? []);
-  const carriedOut = statuses.find((status) => status === 'done' || status === 'partial');
+  const statuses = statusesInReceipts(host, life, handler);
+  const carriedOut = statuses.find(isCarriedOut);
   const deaths = deathsOf(life);
   const settled = deaths.filter(({ id }) => receiptAt(id));
+  const diedAgainAt = life.secondDeath?.time ?? Number.POSITIVE_INFINITY;
   const reopens = (death: Claim): boolean =>
-    (!carriedOut || death.source === OPERATOR || isLongAfter(death, life.firstRetired ?? death.time)) &&
+    (!carriedOut || death.source === OPERATOR || death.time >= diedAgainAt) &&
     death.handlers.includes(handler) &&
     isOpen(resultOf(host, death, handler).status) &&
     !receiptAt(death.id) &&
     !settled.some((other) => isRepeat(other, death));
   return deaths.some(reopens) ? undefined : (carriedOut ?? statuses[0]);
+}
+
+/** The handler has cleaned up after this machine, though it may have been asked again since. */
+export function hasCleanedUp(host: HostRecord, life: Life, handler: string): boolean {
+  return statusesInReceipts(host, life, handler).some(isCarriedOut);
+}
+
+function statusesInReceipts(host: HostRecord, life: Life, handler: string): Status[] {
+  return receiptsOf(life).flatMap((place) => host.receipts.get(keyFor(place, handler)) ?? []);
+}
+
+function isCarriedOut(status: Status): boolean {
+  return status === 'done' || status === 'partial';
 }
 
 /** Whether anything shows that there was such a machine. A death by name alone, which found nothing, does not. */

@@ -3,6 +3,7 @@ import { type Claim, isClaim, meaningOf, OPERATOR } from './events.js';
 import { type HostRecord, ledgerOf, resultsOf } from './host.js';
 import type { Ledger } from './ledger/fold.js';
 import type { Life } from './ledger/machine.js';
+import { earliestOf, SKEW } from './ledger/order.js';
 import { spellingsOf } from './names.js';
 import { MINUTE } from './time.js';
 
@@ -14,8 +15,8 @@ export interface Identity {
   host: string;
   /** The marks of the machines in question. */
   marks: string[];
-  /** Those that drops and revocations found, unless they were a holder's. A machine may get a new one, so they rule none out. */
-  droppedMarks?: string[];
+  /** What drops and revocations found, unless they were a holder's. A machine may get a new mark, so these rule none out. */
+  dropped?: DroppedMark[];
   /** Marks that were seen under this name and are not theirs. */
   otherMarks: string[];
   /** Another living machine may be under this name, so only what is tied to these machines may go. */
@@ -36,8 +37,19 @@ export interface Identity {
   activeAt?: number;
 }
 
-export function isOwnMark(mark: string, { marks, droppedMarks = [] }: Identity): boolean {
-  return marks.includes(mark) || droppedMarks.includes(mark);
+interface DroppedMark {
+  mark: string;
+  /** Otherwise the drop may have come late, and found the mark of a holder that nobody had announced yet. */
+  predatesHolders: boolean;
+}
+
+/** The machines were seen with this mark, or were dropped with it. */
+export function isOwnMark(mark: string, { marks, dropped = [] }: Identity): boolean {
+  return marks.includes(mark) || dropped.some((each) => each.mark === mark && each.predatesHolders);
+}
+
+export function wasDropped(mark: string, { dropped = [] }: Identity): boolean {
+  return dropped.some((each) => each.mark === mark);
 }
 
 export interface SeenCredential {
@@ -137,7 +149,7 @@ function identityHere(spelling: string, own: Claim[], inquiry: Inquiry): Identit
     spelling,
     host: host.name,
     marks,
-    droppedMarks: droppedMarksOf(inquiry),
+    dropped: droppedMarksOf(inquiry),
     otherMarks: marksOf(others),
     isShared: holders.length > 0,
     wasKnown: wasKnownBy(own, host, inquiry),
@@ -153,11 +165,14 @@ function identityHere(spelling: string, own: Claim[], inquiry: Inquiry): Identit
   };
 }
 
-function droppedMarksOf({ host, ledger, holders }: Inquiry): string[] {
+function droppedMarksOf({ host, ledger, holders }: Inquiry): DroppedMark[] {
+  const firstStart = Math.min(...holders.map(({ startedBy }) => (startedBy ? earliestOf(startedBy) : 0)));
   return [...ledger.interpretations.values()]
     .filter(({ kind, lives }) => kind === 'drop' && !lives.some((life) => holders.includes(life)))
-    .flatMap(({ claim }) => resultsOf(host, claim))
-    .flatMap(([, { marks = [] }]) => marks);
+    .flatMap(({ claim }) => {
+      const marks = resultsOf(host, claim).flatMap(([, result]) => result.marks ?? []);
+      return marks.map((mark) => ({ mark, predatesHolders: claim.arrived + SKEW < firstStart }));
+    });
 }
 
 function identityElsewhere(spelling: string, own: Claim[], alias: HostRecord, inquiry: Inquiry): Identity {

@@ -86,8 +86,8 @@ export interface Verdict {
   machines: string[];
   /** The systems that could not be asked. */
   unreached?: string[];
-  /** Another machine has answered under the name. */
-  hasLivingSuccessor?: true;
+  /** Another machine lives under the name, at none of the death's addresses. */
+  hasSuccessorElsewhere?: true;
 }
 
 /** Where one handler stands with one claim. */

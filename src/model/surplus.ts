@@ -109,7 +109,6 @@ function neededClaims(host: HostRecord, ledger: Ledger, now: number): Set<string
       deaths[0],
       // After a dry run, this is not the first.
       deaths.find(({ time }) => time === life.retired),
-      deaths.find(({ time }) => time === life.firstRetired),
       lastDrops.get(life),
       // Its repeats are answered from its receipt.
       deaths.findLast(({ id }) => receipts.has(id)),

@@ -11,7 +11,14 @@ import {
   SWEEP,
   WITNESS,
 } from './events.js';
-import { type HostRecord, hasFoundAnything, receiptsOf, resultOf, settlementOf } from './host.js';
+import {
+  type HostRecord,
+  hasCleanedUp,
+  hasFoundAnything,
+  receiptsOf,
+  resultOf,
+  settlementOf,
+} from './host.js';
 import { vacantSince } from './identities.js';
 import { isUndecided, type Ledger, type LedgerEntry } from './ledger/fold.js';
 import { areForeign, deathsOf, hasOtherIdFromSource, type Life } from './ledger/machine.js';
@@ -130,7 +137,7 @@ function taskFor(host: HostRecord, handler: TaskHandler, ledger: Ledger, entries
     lives: work.kind === 'birth' || work.kind === 'retirement' ? retired : first.lives,
     ledger,
     receipts: retired.flatMap(receiptsOf),
-    uncertainty: doubtOf(first),
+    uncertainty: isFirstCleanUp(host, first, handler.name) ? undefined : doubtOf(first),
     hasRivals: first.kind === 'birth' && first.rivals.length > 0,
     mayMeanHolder: first.kind === 'death' && first.rival?.retired === null,
     contested: retired.some((life) => life.contestedBy !== undefined),
@@ -205,6 +212,11 @@ function taskFor(host: HostRecord, handler: TaskHandler, ledger: Ledger, entries
     return task({ kind: 'retirement', machines: unsettled, time, earliest, ...traits }, unsettled);
   }
   return { claims, result: nothingOwed(host, first, handler.name) };
+}
+
+/** A machine's second death is no reason to doubt the work that is still owed for its first. */
+function isFirstCleanUp(host: HostRecord, { kind, lives }: LedgerEntry, handler: string): boolean {
+  return kind === 'death' && lives.every((life) => life.secondDeath && !hasCleanedUp(host, life, handler));
 }
 
 /** A drop may be a dead machine's, come late. Once that is cleaned up, what it finds may be an unannounced successor's. */

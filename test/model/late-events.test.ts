@@ -111,3 +111,13 @@ describe('a death with no id, at an address that the holder never announced', ()
     expect(readingOf(death, birth, born(100, noId, undated(2)), death).kind).toBe('doubt');
   });
 });
+
+it('a death at the address of a machine that died long ago may be a replay, beside a holder with no address', () => {
+  const death = died(100, noId, undated(1));
+  const reading = readingOf(death, died(0, noId, undated(1)), born(50, noId, undated()), death);
+  expect(reading).toMatchObject({
+    kind: 'death',
+    lives: [{ born: null }],
+    doubt: expect.stringMatching(/repeat/),
+  });
+});

@@ -43,10 +43,38 @@ describe.each(WAYS)('with %s and no bus', (_, runner) => {
     salt.addMinion(WEB1, { alive: false, pub: KEY_A });
     salt.emptyCache(WEB1);
     salt.addKey(WEB1, 'denied', { pub: KEY_B });
+    sexton.advance(HOUR);
 
-    const birth = await sexton.settle(created(B, new Date().toISOString()));
+    const birth = await sexton.settle(created(B));
 
     expect([birth.status, salt.keysOf(WEB1).accepted]).toEqual(['done', undefined]);
+  });
+
+  it("a late drop does not tie an unannounced successor's key to the dead machine", async () => {
+    const { salt, sexton } = await startWithA();
+    salt.addMinion(WEB1, { addresses: B.addresses, alive: true, pub: KEY_B });
+    salt.addKey(WEB1, 'denied', { pub: KEY_A });
+    const createdAt = new Date().toISOString();
+    await sexton.settle({ type: 'node.deleted', system: 'salt', ...A, time: at(20) });
+    salt.addMinion(WEB1, { addresses: B.addresses, alive: false, pub: KEY_B });
+    salt.addKey(WEB1, 'denied', { pub: KEY_A });
+
+    const [birth] = await sexton.post(created(B, createdAt));
+
+    await expect.poll(async () => (await sexton.result(birth.id, 'key'))?.reason).toMatch(/or be its own/);
+    expect(salt.keysOf(WEB1).accepted).toBe(fingerprintOf(KEY_B));
+  });
+
+  it('a key that was revoked just before a creation goes only once it denies another', async () => {
+    const { salt, sexton } = await startWithA();
+    await sexton.settle({ type: 'key.revoked', ...A });
+    salt.addKey(WEB1, 'pending', { pub: KEY_A });
+
+    const [birth] = await sexton.post(created(B));
+    await expect.poll(async () => (await sexton.result(birth.id, 'key'))?.reason).toMatch(/or be its own/);
+    salt.addKey(WEB1, 'denied', { pub: KEY_B });
+
+    await expect.poll(() => salt.keysOf(WEB1)).toEqual({ denied: fingerprintOf(KEY_B) });
   });
 
   it('a machine that got a new key after a revocation keeps it while it answers', async () => {

@@ -1,7 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE } from '../../src/model/time.js';
-import { startWithDnsOnly } from '../support/dns-only.js';
+import { startDnsSystem, startWithDnsOnly } from '../support/dns-only.js';
 import { startSaltSystems } from '../support/salt/world.js';
+import { startSexton } from '../support/sexton.js';
+import { startSite } from '../support/site.js';
 import { A, at, created, destroyed, recordsOf, WEB1 } from '../support/world.js';
 
 const OF_A = recordsOf(WEB1, ...A.addresses);
@@ -16,7 +18,7 @@ describe('a death, long after its machine was cleaned up', () => {
 
   async function startWithSalt() {
     const systems = await startSaltSystems(false);
-    systems.salt.settings.silence = '1s';
+    systems.salt.settings.silence = '0s';
     return { ...systems, sexton: await systems.start({ bus: false }) };
   }
 
@@ -41,22 +43,13 @@ describe('a death, long after its machine was cleaned up', () => {
     expect([(await sexton.event(deaths[0].id, '?wait=30s')).status, await records()]).toEqual(['done', []]);
   });
 
-  it('cleans up by itself once the minion has been silent for longer than a new machine takes to start', async () => {
+  it('takes nothing from an unannounced successor that is silent', async () => {
     const { sexton, salt, plant, records } = await anHourAfterDeath(await startWithSalt());
     await plant(...OF_A);
-    salt.addMinion(WEB1, A);
+    salt.addMinion(WEB1, { addresses: A.addresses });
 
-    const [death] = await sexton.post(destroyed(A));
-    await untilVerdict(sexton, death, /must last 10m/);
-    expect(await records()).toEqual(OF_A);
-    // Time in which nobody asks is no silence, so the clock moves in steps.
-    const statusAfterStep = async () => {
-      sexton.advance(MINUTE / 2);
-      return (await sexton.event(death.id)).status;
-    };
-    await expect.poll(statusAfterStep, { interval: 400, timeout: 60_000 }).toBe('done');
-
-    expect([await records(), salt.keysOf(WEB1)]).toEqual([[], {}]);
+    expect((await sexton.settle(destroyed(A))).status).toBe('held');
+    expect([await records(), Object.keys(salt.keysOf(WEB1))]).toEqual([OF_A, ['accepted']]);
   });
 
   it('takes nothing from an unannounced successor that answers', async () => {
@@ -82,5 +75,37 @@ describe('a death, long after its machine was cleaned up', () => {
     await plant(...OF_A);
 
     expect([(await sexton.settle(destroyed(A))).status, await records()]).toEqual(['held', OF_A]);
+  });
+});
+
+describe('a death, long after one whose work was never done,', () => {
+  it('leaves a Chef run since the first as a sign of life', async () => {
+    const { chef, start, everything } = await startSite();
+    await chef.addNode(WEB1, { lastRun: Date.now() - 5 * MINUTE });
+    const sexton = await start();
+    const [first] = await sexton.post(destroyed(A, at(0)));
+    await sexton.untilVerdict(first, /ran Chef/);
+
+    const [second] = await sexton.post(destroyed(A));
+    await sexton.untilVerdict(second, /ran Chef/);
+    sexton.advance(15 * MINUTE);
+
+    expect([await sexton.statusOf(second), await everything()]).toEqual([
+      'held',
+      [...OF_A, 'client', 'node'],
+    ]);
+  });
+
+  it('cleans up where that failed', async () => {
+    const { settings, plant, records } = await startDnsSystem();
+    await plant(...OF_A);
+    const { systems } = settings();
+    const tsig = { ...systems.bind.tsig, secret: Buffer.from('another secret').toString('base64') };
+    const sexton = await startSexton(settings({ systems: { bind: { ...systems.bind, tsig } } }));
+    expect((await sexton.settle(destroyed(A, at(0)))).status).toBe('failed');
+
+    await sexton.restart({ systems });
+
+    expect([(await sexton.settle(destroyed(A))).status, await records()]).toEqual(['done', []]);
   });
 });

@@ -277,6 +277,7 @@ describe('a machine that DHCP has moved, and that dies with its name and its new
 
   it.each([
     ['is partial though its key goes, while its old address stays', { addresses: B.addresses }, 'partial'],
+    ['is partial if it still answers at that address', { addresses: B.addresses, alive: true }, 'partial'],
     ['is done if the holder answers at its own address', { addresses: A.addresses, alive: true }, 'done'],
   ])('%s', async (_, minion, status) => {
     const { salt, start, records } = await startSaltSystems(true);

@@ -380,7 +380,7 @@ export class Attempt {
   /** The dead machine had entries beside the holder's, or the holder has answered. */
   private isShownNamesake(): boolean {
     const { progress, verdict } = this;
-    const isHolderAlive = verdict?.status === 'reached' && verdict.verdict.hasLivingSuccessor === true;
+    const isHolderAlive = verdict?.status === 'reached' && verdict.verdict.hasSuccessorElsewhere === true;
     return isHolderAlive || (progress.journalled ?? []).length > 0;
   }
 

@@ -12,7 +12,7 @@ import { type HostRecord, resultOf } from '../../model/host.js';
 import { newEventId } from '../../model/ids.js';
 import { outlivedCreation } from '../../model/ledger/deaths.js';
 import type { Ledger } from '../../model/ledger/fold.js';
-import type { Life } from '../../model/ledger/machine.js';
+import { areForeign, type Life } from '../../model/ledger/machine.js';
 import { earliestOf, SKEW } from '../../model/ledger/order.js';
 import { awaitsCreation, type Entries, nextOwed, waiting } from '../../model/owed.js';
 import { bareResult, type Progress, type Result, type Status, type Verdict } from '../../model/results.js';
@@ -204,7 +204,8 @@ class Round {
     const { claims, decidesLedger, rebuild, isInDoubt } = this.question;
     const answers = cleared.flatMap((each) => each.answers);
     const successor = answers.find((each) => each.successor);
-    const isTwo = rebuild !== undefined && showsTwoMachines(successor, rebuild, this.question);
+    const isTwo =
+      rebuild !== undefined && answers.some((each) => showsTwoMachines(each, rebuild, this.question));
     const dead = isTwo ? cleared : gone;
 
     const events: LedgerEvent[] = successor ? this.sightingOf(successor) : [];
@@ -225,8 +226,8 @@ class Round {
     const verdict = this.verdict(isGone ? 'gone' : 'unknown', livesIn(cleared));
     const unreached = answers.filter(says('unreached')).map(({ system }) => system);
     if (unreached.length > 0) verdict.unreached = unreached;
-    // Only a machine that answers tells its addresses.
-    if (answers.some((each) => each.successor?.addresses.length)) verdict.hasLivingSuccessor = true;
+    if (answers.some((each) => each.successor && areForeign(each.successor, claims[0])))
+      verdict.hasSuccessorElsewhere = true;
     return { ...this.closed('done', reason, verdict), events };
   }
 
@@ -286,13 +287,9 @@ const WHY_DISMISSED: Partial<Record<Question['kind'], string>> = {
 };
 
 /** Whether the death was that of a machine before this creation, and the successor is the one that it created. */
-function showsTwoMachines(
-  heard: WitnessAnswer | undefined,
-  creation: Claim,
-  { claims, lives }: Question,
-): boolean {
+function showsTwoMachines(heard: WitnessAnswer, creation: Claim, { claims, lives }: Question): boolean {
   // A key that is only offered, where the system knows no other, may be the dead machine's own.
-  if (!heard?.successor || (heard.successor.tentative && heard.answer === 'unknown')) return false;
+  if (!heard.successor || (heard.successor.tentative && heard.answer === 'unknown')) return false;
   return !lives.some((life) => outlivedCreation(claims[0], creation, life));
 }
 

@@ -1,6 +1,6 @@
 import { shareAny } from '../../model/addresses.js';
 import { meaningOf } from '../../model/events.js';
-import { hasDiedTwice, type Life } from '../../model/ledger/machine.js';
+import type { Life } from '../../model/ledger/machine.js';
 import { STARTS_WITHIN } from '../../model/ledger/order.js';
 import type { Progress } from '../../model/results.js';
 import type { Answers, WitnessAnswer } from './ask.js';
@@ -60,11 +60,9 @@ export function rule(question: Question, heard: Answers[], timing: Timing): Verd
   const hasAnswered = aliveAt !== undefined || cleared.some(({ life }) => signedInAfterDeath(life));
   // A machine that has outlived a death that may not be its own may only be restarting, the more so the longer it did.
   const outlived = isInDoubt && aliveAt !== undefined ? Math.max(aliveAt - firstRead, STARTS_WITHIN) : 0;
-  // What is silent after a second death may be a new machine that is starting.
-  const mayStart = isInDoubt && cleared.some(({ life }) => hasDiedTwice(life)) ? STARTS_WITHIN : 0;
   const until =
     silentSince +
-    Math.max(0, ...answers.map(({ mustLast }) => (mustLast ? Math.max(mustLast, outlived, mayStart) : 0)));
+    Math.max(0, ...answers.map(({ mustLast }) => (mustLast ? Math.max(mustLast, outlived) : 0)));
   if ((proof === 'none' || hasAnswered) && timing.now < until) return { kind: 'wait', until };
 
   const isUnconfirmed = ({ answers }: Answers): boolean =>
@@ -105,8 +103,8 @@ function isFoundGone({ life, answers }: Answers, question: Question, timing: Tim
   if (timing.isOutOfPatience && answers.some((each) => showsCreatedMachine(each, life, question)))
     return true;
 
-  // A cloud, or an entry that is gone, would say the same of its first death.
-  if (question.isInDoubt && hasDiedTwice(life)) return answers.some(isSilence);
+  // The witnesses would say the same if it died only once, and what is silent now is a successor.
+  if (question.isInDoubt && life?.secondDeath) return false;
 
   // An entry that is gone may only show a drop or, after a gap, that this clean-up has been done before.
   const isExplained = question.predatesGap || (question.isInDoubt && wasDropped(life, question));

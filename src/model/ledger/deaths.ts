@@ -22,6 +22,8 @@ export interface DeathMatch {
   by: 'id' | 'twin' | 'address' | 'time' | 'inventory';
   /** A holder that only its address rules out. It may have moved, and nobody said so. */
   rival?: Life;
+  /** It names the address of a machine that died long ago, and a holder may have that address now. */
+  mayBeReplay?: boolean;
 }
 
 /** Which machine does this death or drop mean? By instance id, then by address, then by time. */
@@ -53,11 +55,8 @@ export function matchDeath(death: Claim, machineIndex: MachineIndex): DeathMatch
 
   // A dead machine's address may be in an old death that has come again, so it never leads to a holder.
   const fits = predecessor ? [] : holders;
-  return {
-    fits,
-    by: 'time',
-    rival: fits.length === 0 ? holderThatMayHaveMoved(death, machineIndex) : undefined,
-  };
+  const rival = fits.length === 0 ? holderThatMayHaveMoved(death, machineIndex) : undefined;
+  return { fits, by: 'time', rival, mayBeReplay: fits.length < holders.length };
 }
 
 /** Addresses come round again, so a death long after a machine's own looks at the systems afresh. */
@@ -67,7 +66,7 @@ function mayStillMean(death: Claim, predecessor: Life): boolean {
 }
 
 /** Too long for the two to be reports of one death. */
-export function isLongAfter(death: Claim, earlier: number): boolean {
+function isLongAfter(death: Claim, earlier: number): boolean {
   return death.time - earlier > LATENESS + SKEW;
 }
 
@@ -76,9 +75,8 @@ export function isLongAfter(death: Claim, earlier: number): boolean {
  * the platform has reused the id.
  */
 export function diesAgain(death: Claim, life: Life, { lives, holders }: MachineIndex): boolean {
-  const end = life.firstRetired ?? life.retired;
-  if (end === null || holders.length > 0 || life !== lives.at(-1)) return false;
-  return death.source !== OPERATOR && death.source !== SWEEP && isLongAfter(death, end);
+  if (life.retired === null || holders.length > 0 || life !== lives.at(-1)) return false;
+  return death.source !== OPERATOR && death.source !== SWEEP && isLongAfter(death, life.retired);
 }
 
 /** The sole holder, if it has had the name for so long that the death is no predecessor's. */
@@ -177,10 +175,15 @@ export function rebuildAfter(death: Claim, life: Life): Claim | undefined {
 
 /** The death names an address that came only with this creation, or the machine has signed in since as it did before. */
 export function outlivedCreation(death: Claim, birth: Claim, { claims, sightings }: Life): boolean {
-  const before = claims.slice(0, claims.indexOf(birth)).findLast(({ addresses }) => addresses.length > 0);
+  const earlier = [
+    ...claims.slice(0, claims.indexOf(birth)),
+    ...sightings.filter(({ time }) => time < birth.time),
+  ];
+  const before = { addresses: earlier.flatMap(({ addresses }) => addresses) };
+  const namesNewAddress = shareAny(death.addresses, birth.addresses) && areForeign(before, death);
   const spansIt = ({ time, activeAt = 0, report }: Claim): boolean =>
     report?.mark !== undefined && !report.tentative && time < earliestOf(birth) && activeAt > birth.time;
-  return (before !== undefined && areForeign(before, death)) || sightings.some(spansIt);
+  return namesNewAddress || sightings.some(spansIt);
 }
 
 /** Why a drop may be about an earlier machine. A system's own report is void anyway while it has the new one. */
@@ -198,8 +201,14 @@ export function doubtAboutDrop(
 }
 
 /** For a death that fits nobody: why it may be the last one over again, if it may. */
-export function doubtAboutRepeat(death: Claim, { lastDeath }: MachineIndex): string | undefined {
+export function doubtAboutRepeat(
+  death: Claim,
+  { mayBeReplay }: DeathMatch,
+  { lastDeath }: MachineIndex,
+): string | undefined {
   if (!lastDeath || death.source === SWEEP) return undefined;
+  if (mayBeReplay)
+    return "it may repeat an earlier death at this address, and then what is there is a new machine's";
   const { claim, life } = lastDeath;
   const isAnother = areDistinct(claim, death) || hasOtherIdFromSource(life, death) || areForeign(life, death);
   return !isAnother && mayPrecede(death, claim)

@@ -24,7 +24,6 @@ import {
   areForeign,
   describeMachine,
   hasAnchorIn,
-  hasDiedTwice,
   hasOtherIdFromSource,
   type Life,
   lastDeathOf,
@@ -242,7 +241,7 @@ function readDeath(death: Claim, machineIndex: MachineIndex, rulings: Rulings): 
     ? 'it is dated before sexton first saw the host, so what it saw may be a successor'
     : doubtAfterRestore(death, match, rulings.revivals);
   const doubt = overruled ?? doubtAbout(death, match, machineIndex, rulings.foundVacant);
-  const repeat = match.fits.length === 0 ? doubtAboutRepeat(death, machineIndex) : undefined;
+  const repeat = match.fits.length === 0 ? doubtAboutRepeat(death, match, machineIndex) : undefined;
   const gone = match.fits.filter(
     (life) => life.retired !== null || (testimony && wasFoundGone(life, death, match, testimony)),
   );
@@ -264,10 +263,10 @@ function readDeath(death: Claim, machineIndex: MachineIndex, rulings: Rulings): 
   const lives = fits.length > 0 ? fits : [machineIndex.start()];
   for (const life of lives) {
     if (wasOnlyRehearsed(life, machineIndex)) machineIndex.postponeRetirement(life, death);
-    else if (diesAgain(death, life, machineIndex)) machineIndex.recordSecondEnd(life, death);
+    else if (diesAgain(death, life, machineIndex)) life.secondDeath ??= death;
     machineIndex.recordDeath(life, death);
   }
-  const hasDiedBefore = death.source !== OPERATOR && lives.some(hasDiedTwice);
+  const hasDiedBefore = death.source !== OPERATOR && lives.some(({ secondDeath }) => secondDeath);
   const uncertainty = hasDiedBefore ? DIED_BEFORE : repeat;
   return { kind: 'death', lives, doubt: agreed ? undefined : uncertainty, rival: match.rival };
 }

@@ -136,12 +136,6 @@ export class MachineIndex {
     life.retired = death.time;
   }
 
-  /** It may have lived until this death too. */
-  recordSecondEnd(life: Life, death: Claim): void {
-    life.firstRetired ??= life.retired ?? death.time;
-    life.retired = death.time;
-  }
-
   /** An operator's word stands in for its creation. It may well be at its predecessor's addresses. */
   recordUnannouncedSuccessor(predecessor: Life, rebuild: Claim): void {
     const life = this.start();

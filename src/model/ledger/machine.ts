@@ -41,8 +41,8 @@ export interface Life extends Machine {
   predecessor?: Life;
   /** The birth of the machine that took its name. */
   replacedBy?: Claim;
-  /** When it died first, if it has died again since. */
-  firstRetired?: number;
+  /** Its first death that came too long after `retired` to be a report of that one. */
+  secondDeath?: Claim;
   /** A birth, itself in doubt, that says that it lives again after its death. */
   contestedBy?: Claim;
 }
@@ -74,10 +74,6 @@ export function deathsOf(life: Life): Claim[] {
 
 export function lastDeathOf(life: Life): Claim | undefined {
   return life.claims.findLast((claim) => meaningOf(claim) === 'death');
-}
-
-export function hasDiedTwice(life: Life | undefined): boolean {
-  return life?.firstRetired !== undefined;
 }
 
 /** Two ids from one source are two machines. */

@@ -1,5 +1,5 @@
 import type { Subject, Successor, Testimony, Witness } from '../../contracts/witness.js';
-import { type Identity, isOwnMark } from '../../model/identities.js';
+import { type Identity, wasDropped } from '../../model/identities.js';
 import { SKEW, STARTS_WITHIN } from '../../model/ledger/order.js';
 import { SECOND } from '../../model/time.js';
 import { weightiest } from '../../toolkit/testimony.js';
@@ -181,7 +181,11 @@ function awaitingAcceptance(
   if (!identity.hasNewcomer && !identity.isShared && !subject.mayHaveSuccessor) return undefined;
   for (const { id, keys } of entries) {
     const mark = [keys.denied, keys.pending].find(
-      (offered) => offered !== undefined && offered !== keys.accepted && !isOwnMark(offered, identity),
+      (offered) =>
+        offered !== undefined &&
+        offered !== keys.accepted &&
+        !identity.marks.includes(offered) &&
+        !wasDropped(offered, identity),
     );
     if (mark !== undefined) return { spelling: id, mark, tentative: true, addresses: [] };
   }

@@ -20,7 +20,6 @@ export interface Machine {
   announcedAfterDeath?: string[];
   /** Somebody has said, in earnest or by mistake, that it is to be dropped from Salt or is dead. */
   mishap?: 'key.revoked' | 'node.deleted' | 'false death';
-  falseDeathAt?: number;
   /** Sexton has acknowledged its false death, and has not heard its minion since. */
   isUnheard?: boolean;
   /** Salt bore its false death out, by all the silence that the verdict asks for. */

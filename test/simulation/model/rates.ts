@@ -45,7 +45,7 @@ export function tableOf(rows: [Run, Tally][]): string {
       'Rebuilds held': counts['rebuilds held'],
       'Done with a ghost': counts['done with a ghost'],
       'Announced again': counts['announced again'],
-      'Taken for a repeat': counts['taken for a repeat'],
+      'Died twice': counts['died twice'],
       'Ghost after 2 h': rateOf('ghost after 2h'),
     };
   });

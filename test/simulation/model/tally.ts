@@ -22,8 +22,8 @@ export const COUNTS = [
   'done with a ghost',
   /** Deaths that left an address, as their machine's own creation came after them, with no id to tell it from a successor's. */
   'announced again',
-  /** Deaths that passed for the repeat of a false one, which Salt had borne out just before. */
-  'taken for a repeat',
+  /** Machines whose real death left something or was held, after Salt had borne out a false one. */
+  'died twice',
   'ghost after 2h',
 ] as const;
 

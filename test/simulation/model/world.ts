@@ -1,6 +1,5 @@
 import { type Claim, isClaim, type LedgerEvent } from '../../../src/model/events.js';
 import { resultsOf, statusOf } from '../../../src/model/host.js';
-import { LATENESS, SKEW } from '../../../src/model/ledger/order.js';
 import type { Result } from '../../../src/model/results.js';
 import { HOUR, MINUTE } from '../../../src/model/time.js';
 import { Dice } from '../dice.js';
@@ -125,10 +124,7 @@ class World {
     const { timeline, sexton } = this;
     const { kind, machine } = truth;
     const incoming = announcementOf(truth, this.run.sender, timeline.now);
-    if (kind === 'false death') {
-      this.tally.count('false deaths', machine);
-      machine.falseDeathAt = timeline.now;
-    }
+    if (kind === 'false death') this.tally.count('false deaths', machine);
 
     for (const delay of delaysOfEvent(this.dice.senders)) {
       timeline.after(delay, async () => {
@@ -235,11 +231,8 @@ class World {
     this.tally.count(count === 'ghost after 2h' ? count : this.kindOfGhost(machine, ghosts), machine, story);
   }
 
-  private kindOfGhost(
-    { announcedAfterDeath = [], seemedDead, falseDeathAt }: Machine,
-    ghosts: string[],
-  ): Count {
-    if (seemedDead && this.timeline.now - falseDeathAt <= 2 * LATENESS + SKEW) return 'taken for a repeat';
+  private kindOfGhost({ announcedAfterDeath = [], seemedDead }: Machine, ghosts: string[]): Count {
+    if (seemedDead) return 'died twice';
     const isAnnounced =
       !SENDERS[this.run.sender].id && ghosts.every((ghost) => announcedAfterDeath.includes(ghost));
     return isAnnounced ? 'announced again' : 'done with a ghost';
@@ -248,6 +241,7 @@ class World {
 
 function countOfHeld({ type, signs }: Claim, truth: Truth | undefined): Count {
   if (type === 'rebuild.suspected' && !(signs.creation && signs.holder)) return 'rebuilds held';
+  if (truth?.kind === 'death' && truth.machine.seemedDead) return 'died twice';
   return truth?.kind === 'false death' ? 'false deaths held' : 'operator';
 }
 
