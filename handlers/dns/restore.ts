@@ -231,7 +231,7 @@ const Siblings = Type.Object({
   targets: Type.Array(Type.String()),
 });
 
-export type RemovedRecord = Static<typeof Old> & { siblings: Static<typeof Siblings> };
+type RemovedRecord = Static<typeof Old> & { siblings: Static<typeof Siblings> };
 
 export function withSiblings(change: DnsChange, sets: RecordSet[], pointers: Pointer[]): DnsChange {
   if (!change.destructive) return change;

@@ -7,16 +7,16 @@ import { readPages } from '../../src/systems/inventory/pages.js';
 import { ListMetadata } from '../../src/systems/inventory/paging.js';
 import { SetupError } from '../../src/systems/setup.js';
 import { type Client, matches } from './client.js';
-import { type Entry, hostOf, isSingle, keyOf, readEntry, selectIn, valuesOf } from './entries.js';
+import { type ApiEntry, hostOf, isSingle, keyOf, readEntry, selectIn, valuesOf } from './entries.js';
 import type { Settings } from './settings.js';
 import { type FilledRequest, fill, type Values } from './template.js';
 
 const NO_VALUES: Values = () => undefined;
 
 /** What `find` gave. An API may match loosely, or ignore a filter that it does not know. */
-export interface Found {
-  entries: Entry[];
-  underOtherNames: Entry[];
+interface Found {
+  entries: ApiEntry[];
+  underOtherNames: ApiEntry[];
 }
 
 /** The API that a config declares. */
@@ -46,7 +46,7 @@ export class Api {
     return this.backedByProof(read, ({ entries }) => entries.length === 0);
   }
 
-  async list(list: NonNullable<Settings['list']>): Promise<Entry[]> {
+  async list(list: NonNullable<Settings['list']>): Promise<ApiEntry[]> {
     const request = fill(list, NO_VALUES);
     return this.backedByProof(
       async () => this.entriesFrom('list', request, await this.client.send(request)),
@@ -54,7 +54,7 @@ export class Api {
     );
   }
 
-  async remove(entry: Entry, host: string): Promise<void> {
+  async remove(entry: ApiEntry, host: string): Promise<void> {
     const { remove } = this.settings;
     const reply = await this.client.send(fill(remove, valuesOf(entry)));
     if (matches(reply, remove.permanent)) throw new PermanentError(this.client.describe('remove', reply));
@@ -98,7 +98,7 @@ export class Api {
     return read();
   }
 
-  private async ask(name: string, host: string): Promise<Entry[]> {
+  private async ask(name: string, host: string): Promise<ApiEntry[]> {
     const { find } = this.settings;
     const request = fill(find, () => name);
     const reply = await this.client.send(request);
@@ -124,10 +124,10 @@ export class Api {
     key: 'find' | 'list',
     request: FilledRequest,
     first: HttpReply,
-  ): Promise<Entry[]> {
+  ): Promise<ApiEntry[]> {
     const { find } = this.settings;
     const { select = find.select, next } = this.settings[key] ?? {};
-    const entries: Entry[] = [];
+    const entries: ApiEntry[] = [];
 
     await readPages(request.url, {
       next,

@@ -8,7 +8,7 @@ import type { FieldSettings } from './settings.js';
 import type { Values } from './template.js';
 
 /** One object of a reply. */
-export interface Entry {
+export interface ApiEntry {
   /** As the API spells it. */
   name: string;
   /** The full name that this stands for, if a host can have it. */
@@ -43,7 +43,7 @@ export function hostOf(
   return isText(name) ? hostNameOf(String(name), domain) : undefined;
 }
 
-export function readEntry(object: unknown, domain: string | undefined, fields: FieldSettings = {}): Entry {
+export function readEntry(object: unknown, domain: string | undefined, fields: FieldSettings = {}): ApiEntry {
   if (!isMapping(object)) throw new InputError('`select` must lead to an object, or to a list of them');
   const { name: namePath = 'name', id: idPath = 'id' } = fields;
 
@@ -68,19 +68,19 @@ export function readEntry(object: unknown, domain: string | undefined, fields: F
 }
 
 /** The same at every reading. Without an id, only what an entry says of its machine tells it from a successor's. */
-export function keyOf({ name, id, instanceId, addresses }: Entry): string {
+export function keyOf({ name, id, instanceId, addresses }: ApiEntry): string {
   return ['entry', name, id ?? instanceId ?? addresses.toSorted()].flat().join(' ');
 }
 
 /** For the placeholders of `remove`. */
-export function valuesOf({ name, id, object }: Entry): Values {
+export function valuesOf({ name, id, object }: ApiEntry): Values {
   return (placeholder) => {
     if (placeholder === 'name') return name;
     return placeholder === 'id' ? id : onlyValueAt({ entry: object }, placeholder);
   };
 }
 
-export function hasValue({ object }: Entry, path: string, wanted: string): boolean {
+export function hasValue({ object }: ApiEntry, path: string, wanted: string): boolean {
   return findAt(object, path).some(({ value }) => [value].flat().map(String).includes(wanted));
 }
 

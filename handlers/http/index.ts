@@ -7,13 +7,13 @@ import type { Item, Registry } from '../registry/registry.js';
 import { Api } from './api.js';
 import { check } from './check.js';
 import { Client } from './client.js';
-import { type Entry, hasValue, keyOf } from './entries.js';
+import { type ApiEntry, hasValue, keyOf } from './entries.js';
 import { flawIn } from './flaws.js';
 import { type Settings, schema } from './settings.js';
 import { placeholdersIn, splitAtQuery, subjectsOf } from './template.js';
 
 interface Candidate {
-  entry: Entry;
+  entry: ApiEntry;
   /** Why `remove` must not be sent for it, even if it is the dead machine's. */
   obstacle?: string;
 }
@@ -44,7 +44,7 @@ function entriesIn(api: Api, settings: Settings): Registry<Candidate> {
   const { remove, list, removesByValue, severalPerMachine } = settings;
   const picksBy = howRemovePicks(remove);
 
-  function obstacleTo(entry: Entry, isLooseMatch: boolean): string | undefined {
+  function obstacleTo(entry: ApiEntry, isLooseMatch: boolean): string | undefined {
     const unmet = Object.entries(remove.only ?? {}).find(([at, wanted]) => !hasValue(entry, at, wanted));
     if (unmet) return `remove.only asks that its ${unmet[0]} be ${quote(unmet[1])}`;
     if (isLooseMatch && picksBy === 'name as a filter')

@@ -1,6 +1,6 @@
 import type { Json, Note, Removal } from '../../src/contracts/handler.js';
 import { formatTime } from '../../src/model/time.js';
-import type { Certificate, Status } from '../../src/systems/puppet/ca.js';
+import type { Certificate, CertificateStatus } from '../../src/systems/puppet/ca.js';
 import { idOfRun, type PuppetNode } from '../../src/systems/puppet/puppetdb.js';
 import type { Item, ItemSearch } from '../registry/registry.js';
 
@@ -26,7 +26,7 @@ export function itemsOf(
 }
 
 /** With the fingerprint in its key, an approved plan never covers a successor's. */
-export function noteOn({ name, state, fingerprint }: Status): Note {
+export function noteOn({ name, state, fingerprint }: CertificateStatus): Note {
   const kind = { signed: 'certificate', revoked: 'revoked certificate', requested: 'certificate request' }[
     state
   ];

@@ -132,7 +132,7 @@ export interface Recreation<Raw> {
   lost?(removal: Removal, name: string): string | undefined;
 }
 
-export interface Irreversible {
+interface Irreversible {
   /** Tells an operator what cannot come back, and what to do instead. */
   lost(removal: Removal, name: string): string;
 }

@@ -108,7 +108,7 @@ async function assertLoads(text: string, path: string, variables: string[]): Pro
   }
 }
 
-export function schema(program: Command): void {
+export function schemaCommand(program: Command): void {
   program
     .command('schema')
     .description("print the config's JSON Schema, from which editors complete it")

@@ -7,7 +7,7 @@ import { emit } from './emit.js';
 import { reportFailure } from './exit.js';
 import { find } from './find.js';
 import { held } from './held.js';
-import { init, schema } from './init.js';
+import { init, schemaCommand } from './init.js';
 import { leftovers } from './leftovers.js';
 import { log } from './log.js';
 import { declarePartCommands } from './part-commands.js';
@@ -41,7 +41,7 @@ Exit codes: 0 done (without --wait: stored), 1 failed, 2 usage or config,
 for (const declare of [
   init,
   checkCommand,
-  schema,
+  schemaCommand,
   serve,
   emit,
   find,

@@ -5,7 +5,7 @@ import type { Config } from './load.js';
 
 const FLUSH_AFTER = 50;
 
-export interface MaskingLogger extends Logger {
+interface MaskingLogger extends Logger {
   /** Masks these as well. The earlier ones stay masked, as a sender or a system may still use them. */
   maskAlso(secrets: string[]): void;
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { stringify } from 'yaml';
-import type { Entries, StarterPart } from '../contracts/starter.js';
+import type { NamedSettings, StarterPart } from '../contracts/starter.js';
 import { DEFAULT_LISTEN } from './remote.js';
 
 /** It is copied beside the config, since a path into the package would break when Node or the config moves. */
@@ -8,7 +8,7 @@ export const SCHEMA_FILE = 'sexton.schema.json';
 
 const SECTIONS = ['sources', 'systems', 'handlers'] as const;
 
-export interface StarterContents {
+interface StarterContents {
   domain?: string;
   parts?: StarterPart[];
   /** They stand commented out. */
@@ -63,7 +63,7 @@ handlers:
 ${entriesOf('handlers')}`;
 }
 
-function linesOf(entries: Entries | undefined, start: string): string {
+function linesOf(entries: NamedSettings | undefined, start: string): string {
   if (!entries || Object.keys(entries).length === 0) return '';
   return stringify(entries, { lineWidth: 0 }).replace(/^(?=.)/gm, start);
 }

@@ -1,11 +1,11 @@
 /** Settings as they stand in a config, by the names of their systems, sources or handlers. */
-export type Entries = Record<string, Record<string, unknown>>;
+export type NamedSettings = Record<string, Record<string, unknown>>;
 
 /** What one system adds to a new config. */
 export interface StarterPart {
-  systems?: Entries;
-  sources?: Entries;
-  handlers: Entries;
+  systems?: NamedSettings;
+  sources?: NamedSettings;
+  handlers: NamedSettings;
   /** Its own server, which a wrong event must not clean away. */
   protect?: string[];
   /** The environment variables that its settings read. */

@@ -2,7 +2,7 @@ import { type Claim, type Decision, isClaim, isDecision, type LedgerEvent, OPERA
 import { type HostRecord, resultOf } from './host.js';
 
 /** Where the log finds a decision or a write to the journal, and what it can be filtered by without reading that. */
-export interface Pointer {
+export interface LogPointer {
   time: number;
   host: string;
   /** The decision, or the first of the events that the changes were made for. */
@@ -21,7 +21,7 @@ interface Journalled {
 }
 
 /** Whoever released the events answers for their changes, beside whoever sent them. */
-export function pointerToChanges(host: HostRecord, { time, handler, events }: Journalled): Pointer {
+export function pointerToChanges(host: HostRecord, { time, handler, events }: Journalled): LogPointer {
   const claims = claimsAmong(host.events, events);
   const by = tokensOf([...claims, ...releasesOf(host, events)]);
   return { time, host: host.name, event: events[0] ?? '', handler, sources: sourcesOf(claims), by };
@@ -32,7 +32,7 @@ export function pointerToDecision(
   host: string,
   decision: Decision | Claim,
   among: LedgerEvent[] = [],
-): Pointer {
+): LogPointer {
   const targets = isClaim(decision) ? [] : claimsAmong(among, decision.targets);
   const sources = targets.length > 0 ? sourcesOf(targets) : [OPERATOR];
   return { time: decision.arrived, host, event: decision.id, sources, by: tokensOf([decision]) };

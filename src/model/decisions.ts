@@ -21,7 +21,7 @@ export interface Instruction extends Attribution {
   endsWait?: boolean;
 }
 
-export interface ResultUpdate {
+interface ResultUpdate {
   claim: string;
   handler: string;
   result: Result;

@@ -52,7 +52,7 @@ export function wasDropped(mark: string, { dropped = [] }: Identity): boolean {
   return dropped.some((each) => each.mark === mark);
 }
 
-export interface SeenCredential {
+interface SeenCredential {
   fingerprint: string;
   /** When it was first seen. */
   time: number;
@@ -61,7 +61,7 @@ export interface SeenCredential {
 /** A system that reports a drop this shortly before its death was taking part in that death. */
 const DROP_BEFORE_DEATH = MINUTE;
 
-export interface Inquiry {
+interface Inquiry {
   system: string;
   host: HostRecord;
   ledger: Ledger;

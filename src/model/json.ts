@@ -73,7 +73,7 @@ function endOfString(text: string, start: number): number {
 }
 
 /** A value in a JSON tree, with the keys that lead to it. */
-export interface ValueAtPath {
+interface ValueAtPath {
   keys: string[];
   value: unknown;
 }

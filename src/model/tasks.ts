@@ -69,7 +69,7 @@ export interface Task {
   confirmedByCloud: boolean;
 }
 
-export interface TaskHandler {
+interface TaskHandler {
   name: string;
   accepts: readonly WorkKind[];
 }

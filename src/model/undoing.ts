@@ -8,7 +8,7 @@ import { selectsClaim } from './selection.js';
 import { formatTime } from './time.js';
 
 /** Something was removed from a host for these events. */
-export interface Loss {
+interface Loss {
   time: number;
   events: string[];
 }
@@ -20,7 +20,7 @@ export interface Undoing {
   lives: Life[];
 }
 
-export interface UndoScope {
+interface UndoScope {
   since?: number;
   /** Only what this source's events did. */
   source?: string;

@@ -7,7 +7,7 @@ import type { Task } from './tasks.js';
 import { formatDuration, MINUTE } from './time.js';
 
 /** A handler that comes later than this sends for a new verdict, since a successor may have started meanwhile. */
-export const VERDICT_LASTS = 5 * MINUTE;
+const VERDICT_LASTS = 5 * MINUTE;
 
 /** How far the verdict on a task's machines has come. */
 export type VerdictStatus =

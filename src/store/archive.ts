@@ -113,7 +113,7 @@ const LONGEST_PAUSE = 5 * MINUTE;
  * Keeps the brake's count of the fleet true. `lua/brake.lua` takes each event at its word as it is stored, but only
  * a host's whole ledger tells a late death from the holder's, or shows that a death was taken back.
  */
-export class FleetCount {
+class FleetCount {
   constructor(
     private readonly connection: Connection,
     private readonly hosts: Hosts,
@@ -153,7 +153,7 @@ export class FleetCount {
 }
 
 /** What `lua/tidy.lua` needs in order to set a host's place in the fleet. */
-export function placeInFleet(host: HostRecord, now: number): object {
+function placeInFleet(host: HostRecord, now: number): object {
   const until = inFleetUntil(ledgerOf(host));
   return {
     now,

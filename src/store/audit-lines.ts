@@ -1,4 +1,4 @@
-import type { Pointer } from '../model/audit.js';
+import type { LogPointer } from '../model/audit.js';
 
 // The members of the sorted set `audit`. Each starts with its time, so they are in order as text, and need no score.
 
@@ -13,7 +13,7 @@ export function lineAt(time: number): string {
   return String(clamped).padStart(TIME_DIGITS, '0');
 }
 
-export function lineOf({ time, host, event, handler = '', sources, by }: Pointer): string {
+export function lineOf({ time, host, event, handler = '', sources, by }: LogPointer): string {
   return `${lineAt(time)}\t${host}\t${event}\t${handler}\t${sources.join(',')}\t${by.join(',')}`;
 }
 
@@ -29,7 +29,7 @@ export function hostIn(line: string): string | undefined {
 }
 
 /** Gives an action as JSON. */
-export function parseAuditLine(line: string): Pointer | string {
+export function parseAuditLine(line: string): LogPointer | string {
   const [time, host = '', event = '', handler, sources, by] = line.split('\t');
   if (event.startsWith('{')) return event;
   return {

@@ -1,5 +1,5 @@
 import type { NotedAction } from '../contracts/route.js';
-import type { Pointer } from '../model/audit.js';
+import type { LogPointer } from '../model/audit.js';
 import { OPERATOR } from '../model/events.js';
 import { type Selection, selectsHost } from '../model/selection.js';
 import { RETENTION } from '../model/surplus.js';
@@ -22,7 +22,7 @@ const LONGEST_OLD_VALUE = 1000;
 /** Its line holds all of it. */
 export type LoggedAction = OperatorAction | (NotedAction & { time: number });
 
-type Item = Pointer | LoggedAction;
+type Item = LogPointer | LoggedAction;
 
 export interface LogQuery extends Selection {
   since?: number;
@@ -114,12 +114,12 @@ function decode(line: string): Item {
   return typeof item === 'string' ? (JSON.parse(item) as LoggedAction) : item;
 }
 
-export function isPointer(item: Item): item is Pointer {
+export function isPointer(item: Item): item is LogPointer {
   return 'host' in item;
 }
 
 /** An action that was narrowed to a source is about that source's events. */
-export function authorsOf({ source = OPERATOR, by }: LoggedAction): Pick<Pointer, 'sources' | 'by'> {
+export function authorsOf({ source = OPERATOR, by }: LoggedAction): Pick<LogPointer, 'sources' | 'by'> {
   return { sources: [source], by: by === undefined ? [] : [by] };
 }
 

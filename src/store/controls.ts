@@ -41,7 +41,7 @@ export interface OperatorAction extends Attribution {
   for?: number;
 }
 
-export interface Allowance extends Attribution {
+interface Allowance extends Attribution {
   hosts: number;
   left: number;
   until: number;

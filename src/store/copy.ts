@@ -22,7 +22,7 @@ const DATA_FILES = ['appendonlydir', 'appendonly.aof'];
 const WATCHED = '(read -r _ <&3; kill -9 $$; rm -rf -- "$0") & exec "$@"';
 const NOT_FOUND = 127;
 
-export interface ReadableRedis {
+interface ReadableRedis {
   socket: string;
   hasData: boolean;
   close(): Promise<void>;

@@ -89,7 +89,7 @@ export interface Filing {
  */
 export type Refusal = 'full' | 'repeats' | 'unresolved' | 'withheld';
 
-export interface Appended {
+interface Appended {
   filings: Filing[];
   wakes: Wake[];
   /** Some filing by instance id is owed, and left to `resumeSpreading`. */

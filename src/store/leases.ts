@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { batched } from '../async/batch.js';
 import { LeaseDeadline, thisMoment } from '../async/fence.js';
 import { ownTurn } from '../async/waiting.js';
-import type { Pointer } from '../model/audit.js';
+import type { LogPointer } from '../model/audit.js';
 import type { LedgerEvent } from '../model/events.js';
 import type { HostRecord } from '../model/host.js';
 import type { Note, Result } from '../model/results.js';
@@ -45,7 +45,7 @@ export interface Conditions {
 /** The due time of a host that only waits for the end of a pause. */
 export const AFTER_PAUSE = 0;
 
-export interface VersionedHost {
+interface VersionedHost {
   record: HostRecord;
   /** Changes whenever a plan made from this record would be outdated. */
   version: number;
@@ -91,7 +91,7 @@ export interface Admission extends Pick<Brake, 'machines' | 'per'> {
 export interface Intent {
   journal?: JournalEntry;
   /** How the log finds that entry. */
-  pointer?: Pointer;
+  pointer?: LogPointer;
   brake?: Admission;
   echoes?: Echoes;
 }

@@ -4,7 +4,7 @@ import type { Connection } from './connection.js';
 
 export const EXAMPLES = 5;
 
-export interface Pace {
+interface Pace {
   /** How long nothing more must get stuck before a notice is made. */
   settle: number;
   /** The least time between two notices, unless the brake trips, and the longest that one waits to settle. */

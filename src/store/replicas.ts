@@ -15,7 +15,7 @@ export interface ReplicaSettings {
   sentinel?: object;
 }
 
-export interface Replication {
+interface Replication {
   attached: number;
   /** Replicas that are missing now, as after a failover, are no reason to stop waiting. */
   hadTwo: boolean;

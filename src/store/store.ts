@@ -25,7 +25,7 @@ import { Replicas } from './replicas.js';
 import { Sweeps } from './sweeps.js';
 import { Vitals } from './vitals.js';
 
-export interface StoreOptions extends Tolerance, IntakeRules, HeartbeatOptions {
+interface StoreOptions extends Tolerance, IntakeRules, HeartbeatOptions {
   address: RedisAddress;
   /** It is not stamped, nor tried for writes, and does not count as one of a service's connections. */
   onlyReads?: true;

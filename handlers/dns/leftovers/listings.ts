@@ -82,7 +82,7 @@ function unlessRefused(error: unknown): undefined {
 }
 
 /** One zone in memory, by name and by what its records lead to. */
-export class ZoneListing {
+class ZoneListing {
   readonly at: (name: string) => ListedRecord[];
   /** The records whose value is this address, or ends with this name. */
   readonly leadingTo: (target: string) => ListedRecord[];

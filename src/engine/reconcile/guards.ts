@@ -10,7 +10,7 @@ import { formatDuration, formatTime } from '../../model/time.js';
 import { afterFirstLook, predatesGap, type VerdictStatus } from '../../model/verdict.js';
 import { isCommanded, type Work } from '../../model/work.js';
 
-export interface Situation {
+interface Situation {
   host: string;
   task: Task;
   progress: Progress;

@@ -1,5 +1,12 @@
 import type { Json } from '../../contracts/handler.js';
-import { claimsAmong, type Fate, fateOf, isOperators, type Pointer, releasesOf } from '../../model/audit.js';
+import {
+  claimsAmong,
+  type Fate,
+  fateOf,
+  isOperators,
+  type LogPointer,
+  releasesOf,
+} from '../../model/audit.js';
 import { InputError, quote } from '../../model/errors.js';
 import { type Claim, type Decision, isClaim } from '../../model/events.js';
 import { type HostRecord, isWaitingRoom } from '../../model/host.js';
@@ -70,7 +77,7 @@ interface Past {
   journal: JournalEntry[];
 }
 
-async function readPast({ hosts }: Store, name: string, pointers: Pointer[]): Promise<Past> {
+async function readPast({ hosts }: Store, name: string, pointers: LogPointer[]): Promise<Past> {
   const times = pointers.filter(({ handler }) => handler !== undefined).map(({ time }) => time);
   const [host, journal] = await Promise.all([
     hosts.read(name),
@@ -86,7 +93,7 @@ async function readPast({ hosts }: Store, name: string, pointers: Pointer[]): Pr
   return { host: needed.every((id) => atHand.has(id)) ? host : await hosts.readWithArchive(name), journal };
 }
 
-function entriesOfChanges(pointer: Pointer, { host, journal }: Past): LogEntry[] {
+function entriesOfChanges(pointer: LogPointer, { host, journal }: Past): LogEntry[] {
   const writes = journal.filter(
     ({ time, handler, events }) =>
       time === pointer.time && handler === pointer.handler && events[0] === pointer.event,
@@ -107,7 +114,7 @@ function entriesOfChanges(pointer: Pointer, { host, journal }: Past): LogEntry[]
   });
 }
 
-function entriesOfDecision(pointer: Pointer, host: HostRecord): LogEntry[] {
+function entriesOfDecision(pointer: LogPointer, host: HostRecord): LogEntry[] {
   const decision = host.events.find(({ id }) => id === pointer.event);
   if (!decision || !isOperators(decision)) return [];
   const subjects = isClaim(decision) ? (decision.restores ?? []) : decision.targets;
@@ -160,7 +167,7 @@ function entryOfOperation(operation: OperatorAction): LogEntry {
   return { ...entryAt({ time, ...authorsOf(operation) }, action, summary), reason };
 }
 
-type Place = Pick<Pointer, 'time' | 'sources' | 'by'> & { host?: string };
+type Place = Pick<LogPointer, 'time' | 'sources' | 'by'> & { host?: string };
 
 function entryAt({ time, host, sources, by }: Place, action: string, summary: string): LogEntry {
   return {

@@ -13,7 +13,7 @@ import {
 import type { MachineIndex } from './machine-index.js';
 import { LATENESS, SKEW } from './order.js';
 
-export type BirthMatch =
+type BirthMatch =
   | { kind: 'new' }
   /** A restart if the machine lives, and old news if it does not. */
   | { kind: 'known'; life: Life }

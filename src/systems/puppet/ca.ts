@@ -18,7 +18,7 @@ const LISTING_TIMEOUT = 10 * MINUTE;
 /** The CA dates a certificate this long before it signs it. */
 const BACKDATING = DAY;
 
-const Status = Type.Object({
+const CertificateStatus = Type.Object({
   name: Type.String(),
   state: Type.Enum(['signed', 'revoked', 'requested']),
   fingerprint: Type.String(),
@@ -28,12 +28,12 @@ const Status = Type.Object({
   authorization_extensions: Type.Optional(Type.Record(Type.String(), Type.Unknown())),
 });
 
-const Statuses = Type.Array(Status);
+const Statuses = Type.Array(CertificateStatus);
 
 /** What the CA says of a certificate or, in the state `requested`, of a request. */
-export type Status = Static<typeof Status>;
+export type CertificateStatus = Static<typeof CertificateStatus>;
 
-export interface Certificate extends Status, CertifiedIds {
+export interface Certificate extends CertificateStatus, CertifiedIds {
   signedAt?: number;
   /** A request waits beside it, as `allow_duplicate_certs` lets one. */
   hasRequest: boolean;
@@ -70,7 +70,7 @@ export class PuppetCa {
     });
   }
 
-  async list(): Promise<Status[]> {
+  async list(): Promise<CertificateStatus[]> {
     const reply = await this.send('GET', 'certificate_statuses/any', { timeout: LISTING_TIMEOUT });
     const statuses = tryPlainJson(reply.body);
     if (reply.status !== 200 || !hasShape(Statuses, statuses)) throw unexpected(reply, 'a listing');
@@ -79,7 +79,7 @@ export class PuppetCa {
   }
 
   /** Does nothing if the name has passed to another certificate. */
-  revoke(certificate: Status): Promise<void> {
+  revoke(certificate: CertificateStatus): Promise<void> {
     return this.inTurn(async () => {
       if ((await this.stateOf(certificate)) !== 'signed') return;
       await this.write('PUT', certificate.name, JSON.stringify({ desired_state: 'revoked' }));
@@ -87,7 +87,7 @@ export class PuppetCa {
   }
 
   /** Of a request, or of a certificate that is revoked. One that went while still valid could never be revoked. */
-  delete(certificate: Status): Promise<void> {
+  delete(certificate: CertificateStatus): Promise<void> {
     return this.inTurn(async () => {
       const state = await this.stateOf(certificate);
       if (state === 'signed')
@@ -113,17 +113,20 @@ export class PuppetCa {
   }
 
   /** Undefined once it is gone. */
-  private async stateOf({ name, fingerprint }: Status): Promise<Status['state'] | undefined> {
+  private async stateOf({
+    name,
+    fingerprint,
+  }: CertificateStatus): Promise<CertificateStatus['state'] | undefined> {
     const present = await this.status(name);
     return present?.fingerprint === fingerprint ? present.state : undefined;
   }
 
-  private async status(name: string): Promise<Status | undefined> {
+  private async status(name: string): Promise<CertificateStatus | undefined> {
     const reply = await this.send('GET', `certificate_status/${encodeURIComponent(name)}`);
     // A proxy, or a server that is not the CA, has other words for its 404.
     if (reply.status === 404 && reply.body.trim() === 'Resource not found.') return undefined;
     const status = tryPlainJson(reply.body);
-    if (reply.status === 200 && hasShape(Status, status)) return status;
+    if (reply.status === 200 && hasShape(CertificateStatus, status)) return status;
     throw unexpected(reply, `the reading of ${name}`);
   }
 
@@ -162,7 +165,7 @@ export class PuppetCa {
   }
 }
 
-function hasFingerprint(der: Buffer, { fingerprint }: Status): boolean {
+function hasFingerprint(der: Buffer, { fingerprint }: CertificateStatus): boolean {
   return hash('sha256', der) === fingerprint.replaceAll(':', '').toLowerCase();
 }
 

@@ -11,7 +11,7 @@ import { parseDuration } from '../../model/time.js';
 import { PollSchedule } from '../../toolkit/poll-schedule.js';
 import { Path, Period, Section } from '../../toolkit/settings.js';
 import { assertClientCertificate, BaseUrl, type HttpFixes, httpFinding, readPemFile } from '../http.js';
-import { PuppetCa, type Status } from './ca.js';
+import { type CertificateStatus, PuppetCa } from './ca.js';
 import { type NodeFacts, PuppetDb } from './puppetdb.js';
 
 const DEFAULTS = { poll: '5m', timeout: '30s' };
@@ -59,7 +59,7 @@ export class Puppet implements System {
   }
 
   /** Whose it is, if Puppet or sexton cannot work without this certificate. */
-  async roleOf(certificate: Status): Promise<string | undefined> {
+  async roleOf(certificate: CertificateStatus): Promise<string | undefined> {
     const { name, fingerprint, subject_alt_names = [], authorization_extensions = {} } = certificate;
     this.ownFingerprint ??= new X509Certificate(await readPemFile('cert', this.settings.cert)).fingerprint256;
     if (fingerprint === this.ownFingerprint) return "sexton's own";
