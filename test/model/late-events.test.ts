@@ -1,6 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import type { Claim, Evidence, LedgerEvent } from '../../src/model/events.js';
+import { outlivedCreation } from '../../src/model/ledger/deaths.js';
 import { fold } from '../../src/model/ledger/fold.js';
+import { MINUTE } from '../../src/model/time.js';
 import { born, died, ip, machinesOf, nextId, revoked, seen } from '../support/claims.js';
 
 const noId = undefined;
@@ -120,4 +122,15 @@ it('a death at the address of a machine that died long ago may be a replay, besi
     lives: [{ born: null }],
     doubt: expect.stringMatching(/repeat/),
   });
+});
+
+it.each([
+  ['outlived a creation with no id if its old key signed in after it', 101, true],
+  ['may have died before a creation with no id if its key signed in only before it', 99, false],
+])('a machine %s', (_, minute, outlived) => {
+  const report = { spelling: 'web1', mark: 'F' };
+  const sighting = seen(1, noId, { system: 'salt', report, activeAt: minute * MINUTE });
+  const [restart, death] = [born(100, noId, undated()), died(105, noId, undated())];
+  const { lives } = fold([born(0, noId, undated()), sighting, restart]);
+  expect(outlivedCreation(death, restart, lives[0])).toBe(outlived);
 });

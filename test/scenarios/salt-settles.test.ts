@@ -295,3 +295,31 @@ describe('a revocation after a clean-up', () => {
     expect([(await revoke()).status, keys()]).toEqual(['done', []]);
   });
 });
+
+it("a death waits for a suspected rebuild before it leaves a key as the holder's", async () => {
+  const { salt, start } = await startSaltSystems(false);
+  salt.addMinion(WEB1, { addresses: A.addresses });
+  const sexton = await start({}, WEB1);
+  sexton.advance(30 * MINUTE);
+  await sexton.settle(created({ ...B, addresses: A.addresses }));
+
+  const [death] = await sexton.post(destroyed(A));
+  await expect.poll(async () => (await sexton.result(death.id, 'key'))?.reason).toMatch(/suspected rebuild/);
+  salt.addKey(WEB1, 'denied');
+
+  expect((await sexton.event(death.id, '?wait=30s')).status).toBe('done');
+  expect(salt.keysOf(WEB1).accepted).toBeUndefined();
+});
+
+it("cache under a silent successor's key may be the dead machine's, where the master tells no times", async () => {
+  const { salt, start } = await startSaltSystems(false);
+  salt.addMinion(WEB1, { ...A, instanceId: undefined });
+  const sexton = await start({}, WEB1);
+  salt.addMinion(WEB1);
+  salt.bus.fire(`salt/minion/${WEB1}/start`, { id: WEB1 });
+  await expect.poll(async () => (await sexton.eventsOf(WEB1)).length).toBe(2);
+
+  const death = await sexton.settle(destroyed(A));
+
+  expect([resultFor(death, 'cache').status, salt.cacheOf(WEB1)]).toEqual(['partial', ['data', 'mine']]);
+});

@@ -16,8 +16,6 @@ export interface Machine {
   silentUntil: number;
   /** Sexton has acknowledged a creation of it. */
   isAnnounced?: boolean;
-  /** The addresses in those that it acknowledged after the machine's death. */
-  announcedAfterDeath?: string[];
   /** Somebody has said, in earnest or by mistake, that it is to be dropped from Salt or is dead. */
   mishap?: 'key.revoked' | 'node.deleted' | 'false death';
   /** Sexton has acknowledged its false death, and has not heard its minion since. */

@@ -20,8 +20,8 @@ export const COUNTS = [
   /** Rebuilds that an operator had to release, as nobody had announced the new machine, or the one before it. */
   'rebuilds held',
   'done with a ghost',
-  /** Deaths that left an address, as their machine's own creation came after them, with no id to tell it from a successor's. */
-  'announced again',
+  /** Deaths that left something because it might have been the next holder's, by all that sexton had heard. */
+  'spared for a holder',
   /** Machines whose real death left something or was held, after Salt had borne out a false one. */
   'died twice',
   'ghost after 2h',

@@ -1,5 +1,5 @@
 import { type Claim, isClaim, type LedgerEvent } from '../../../src/model/events.js';
-import { resultsOf, statusOf } from '../../../src/model/host.js';
+import { ledgerOf, resultsOf, statusOf } from '../../../src/model/host.js';
 import type { Result } from '../../../src/model/results.js';
 import { HOUR, MINUTE } from '../../../src/model/time.js';
 import { Dice } from '../dice.js';
@@ -131,11 +131,7 @@ class World {
         this.tally.note(machine.name, `SENDER ${kind} of ${machine.instanceId}`);
         const [{ id }] = await sexton.intake.accept(sexton.sources.get('ops'), [incoming]);
         this.truths.set(sexton.store.host(machine.name).events.get(id), truth);
-        if (kind === 'death') machine.announcedAfterDeath ??= [];
-        if (kind === 'creation') {
-          machine.isAnnounced = true;
-          machine.announcedAfterDeath?.push(...incoming.addresses);
-        }
+        if (kind === 'creation') machine.isAnnounced = true;
         if (kind === 'false death') machine.isUnheard ??= true;
       });
     }
@@ -228,14 +224,13 @@ class World {
     ];
     if (ghosts.length === 0) return;
     const story = { host: name, what: `${instanceId} left ${ghosts}` };
-    this.tally.count(count === 'ghost after 2h' ? count : this.kindOfGhost(machine, ghosts), machine, story);
+    this.tally.count(count === 'ghost after 2h' ? count : this.kindOfGhost(machine), machine, story);
   }
 
-  private kindOfGhost({ announcedAfterDeath = [], seemedDead }: Machine, ghosts: string[]): Count {
+  private kindOfGhost({ name, seemedDead }: Machine): Count {
     if (seemedDead) return 'died twice';
-    const isAnnounced =
-      !SENDERS[this.run.sender].id && ghosts.every((ghost) => announcedAfterDeath.includes(ghost));
-    return isAnnounced ? 'announced again' : 'done with a ghost';
+    const { holders } = ledgerOf(this.sexton.store.host(name).read());
+    return holders.length > 0 ? 'spared for a holder' : 'done with a ghost';
   }
 }
 
