@@ -10,6 +10,7 @@ import type {
   Plan,
   SystemEntry,
 } from '../src/contracts/handler.js';
+import { allAddressesOf, areForeign } from '../src/model/ledger/machine.js';
 import { formatDuration, parseDuration, SECOND } from '../src/model/time.js';
 import { ENDINGS, type Ending, isReported } from '../src/model/work.js';
 import type { CacheEntry, KeyEntry, Salt } from '../src/systems/salt/index.js';
@@ -193,17 +194,27 @@ async function planMinion(
 
   const old = await predecessorsItems(cache, key, isShared ? key.acceptedAt : undefined, host, salt);
   const rest = cache.items.filter((item) => !old.includes(item));
-  // Without times, the cache under another's key may be its predecessor's until that minion has started.
-  const isRewritten = async (): Promise<boolean> =>
-    cache.written !== undefined || salt.answers(key.id, key.keys);
   const isShown =
     isAllMeant ||
     isStrangers ||
-    ((await isShownAnothers(key, identity, host, salt)) && (await isRewritten()));
+    ((await isShownAnothers(key, identity, host, salt)) && (await isRewritten(cache, key, host, salt)));
   return {
     changes: old.length > 0 ? [flush({ ...cache, items: old }, true, identity)] : [],
     left: rest.length > 0 ? [leftover({ ...cache, items: rest }, isShown)] : [],
   };
+}
+
+/** Without times, the cache under another's key may be the predecessor's until that minion has started. */
+async function isRewritten(
+  cache: CacheEntry,
+  key: KeyEntry,
+  { work }: HostView<Kind>,
+  salt: Salt,
+): Promise<boolean> {
+  if (cache.written) return true;
+  const grains = await salt.grains(cache.id);
+  const isElsewhere = grains && areForeign(grains, { addresses: work.machines.flatMap(allAddressesOf) });
+  return isElsewhere || salt.answers(key.id, key.keys);
 }
 
 /** Under a successor's key, the old machine's mine data is served until the first mine update. */

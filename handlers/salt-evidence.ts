@@ -3,6 +3,7 @@ import { shareAny } from '../src/model/addresses.js';
 import { areComparableIds } from '../src/model/ids.js';
 import { allAddressesOf, areForeign, mayHaveHad } from '../src/model/ledger/machine.js';
 import { SKEW } from '../src/model/ledger/order.js';
+import { isReported } from '../src/model/work.js';
 import type { KeyEntry, Salt } from '../src/systems/salt/index.js';
 
 /** It was seen as someone else's, or the machine is known to have had another. */
@@ -46,7 +47,9 @@ export async function grainsTie(
   salt: Salt,
 ): Promise<boolean> {
   const { work, holders, isOld } = host;
-  if (work.kind === 'birth' || !(identity.isShared || isOld)) return false;
+  // A drop flushes them, and its machine may live on. So that is the last chance to learn which key is its own.
+  const isLastChance = (work.kind === 'drop' || work.kind === 'revocation') && !isReported(work);
+  if (work.kind === 'birth' || !(identity.isShared || isOld || isLastChance)) return false;
   const ids = work.machines.flatMap(({ instanceIds }) => instanceIds);
   const addresses = work.machines.flatMap(allAddressesOf);
   if (ids.length + addresses.length === 0) return false;

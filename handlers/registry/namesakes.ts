@@ -16,9 +16,12 @@ export interface Decided<Raw> {
 export function sparingNamesakes<Raw>(all: Decided<Raw>[], registry: Registry<Raw>): Decided<Raw>[] {
   if (registry.isSelfRegistered) return all;
 
+  // One machine may well have an item for each of its addresses, unless the registry says otherwise.
   function differ(one: ItemFacts, { instanceId, addresses = [] }: ItemFacts): boolean {
-    const isSame = isSameMachine(one, { instanceIds: instanceId ? [instanceId] : [], addresses });
-    return isSame === undefined ? registry.hasOneItemEach === true : !isSame;
+    const known = { instanceIds: instanceId ? [instanceId] : [], addresses };
+    return registry.hasOneItemEach
+      ? !isSameMachine(one, known)
+      : isSameMachine(one, { ...known, addresses: [] }) === false;
   }
 
   function hasNamesake({ item, scope: { host } }: Decided<Raw>): boolean {

@@ -100,7 +100,7 @@ export interface Result {
   unconfirmed?: string[];
   /** For a retirement: those that its changes had and its events did not. The search finds the host by them. */
   addresses?: string[];
-  /** For a drop or a revocation: the marks of the credentials that it found, whether they went or stayed. */
+  /** For a drop or a revocation: the marks of the credentials that it tied to its machines, whether they went or stayed. */
   marks?: string[];
   /** It waits on other work, so there is no plan of its own to release or discard. */
   derived?: true;

@@ -185,7 +185,7 @@ it.each([
 
 it("holds two machines' listed items under the short name and the full one", async () => {
   const find = async (name: string) => [{ key: name, summary: name, addresses: [ip(name === NAME ? 1 : 2)] }];
-  const handler = registryHandler({ find, async remove() {} }, 'example.test');
+  const handler = registryHandler({ find, hasOneItemEach: true, async remove() {} }, 'example.test');
 
   expect((await handler.plan(deathOf(machine()))).hold).toContain('several machines');
 });

@@ -120,6 +120,7 @@ it('a death at the address of a machine that died long ago may be a replay, besi
   expect(reading).toMatchObject({
     kind: 'death',
     lives: [{ born: null }],
+    rival: { retired: null },
     doubt: expect.stringMatching(/repeat/),
   });
 });

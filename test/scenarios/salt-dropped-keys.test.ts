@@ -54,14 +54,17 @@ describe.each(WAYS)('with %s and no bus', (_, runner) => {
     const { salt, sexton } = await startWithA();
     salt.addMinion(WEB1, { addresses: B.addresses, alive: true, pub: KEY_B });
     salt.addKey(WEB1, 'denied', { pub: KEY_A });
-    const createdAt = new Date().toISOString();
     await sexton.settle({ type: 'node.deleted', system: 'salt', ...A, time: at(20) });
     salt.addMinion(WEB1, { addresses: B.addresses, alive: false, pub: KEY_B });
     salt.addKey(WEB1, 'denied', { pub: KEY_A });
+    sexton.advance(HOUR / 2);
 
-    const [birth] = await sexton.post(created(B, createdAt));
+    const [birth] = await sexton.post(created(B));
 
-    await expect.poll(async () => (await sexton.result(birth.id, 'key'))?.reason).toMatch(/or be its own/);
+    // With the runner it is spared for its age, and without it for the doubt.
+    await expect
+      .poll(() => sexton.result(birth.id, 'key'))
+      .toSatisfy(({ status, reason }) => status === 'done' || /or be its own/.test(reason));
     expect(salt.keysOf(WEB1).accepted).toBe(fingerprintOf(KEY_B));
   });
 

@@ -1,5 +1,9 @@
 import { describe, expect, it } from 'vitest';
+import { guard } from '../../src/engine/reconcile/guards.js';
+import { bareResult } from '../../src/model/results.js';
+import { nextTask } from '../../src/model/tasks.js';
 import { HOUR, MINUTE } from '../../src/model/time.js';
+import { died, hostWith } from '../support/claims.js';
 import { startDnsSystem, startWithDnsOnly } from '../support/dns-only.js';
 import { startSaltSystems } from '../support/salt/world.js';
 import { startSexton } from '../support/sexton.js';
@@ -108,4 +112,24 @@ describe('a death, long after one whose work was never done,', () => {
 
     expect([(await sexton.settle(destroyed(A))).status, await records()]).toEqual(['done', []]);
   });
+});
+
+it("a second death is not settled by a verdict that another handler's work on the first has sent for", () => {
+  const deaths = [died(0, 'a'), died(60, 'a')];
+  const receipts = new Map([[`${deaths[0].id}:dns`, 'done']]);
+  const results = new Map([[`${deaths[0].id}:dns`, bareResult('done')]]);
+  const task = nextTask(
+    { ...hostWith(deaths), receipts, results },
+    { name: 'dns', accepts: ['retirement'] },
+    new Set(),
+  );
+  const removal = { key: 'record', summary: 'remove record', destructive: true, tied: true, addresses: [] };
+  const verdict = { status: 'reached', verdict: { outcome: 'gone' } };
+
+  const plan = guard(
+    { changes: [removal] },
+    { task, verdict, progress: {}, gapAt: 0, protection: () => undefined },
+  );
+
+  expect(plan.hold).toMatch(/has died before/);
 });

@@ -328,7 +328,9 @@ export class Attempt {
     const wait = this.task.hasRivals ? this.waitForVerdict() : undefined;
     if (wait) return this.waiting(...wait);
     if (skip) return this.closed('skipped', skip, left);
-    const question = left?.length ? waitForSuspectedRebuild(this.host, this.task) : undefined;
+    const { running, witnesses } = this.dependencies;
+    const mayBeLeftWrongly = left?.length && witnesses.get(running.system)?.witness.showsRebuilds;
+    const question = mayBeLeftWrongly ? waitForSuspectedRebuild(this.host, this.task) : undefined;
     if (question) return this.waiting(...question);
 
     if (this.task.mayMeanHolder && left?.length && !this.isShownNamesake())
@@ -430,7 +432,9 @@ export class Attempt {
 }
 
 function credentialMarksIn({ changes }: AddressPlan): string[] | undefined {
-  const marks = changes.flatMap(({ isCredential, mark }) => (isCredential && mark ? [mark] : []));
+  const marks = changes.flatMap(({ isCredential, tied, mark }) =>
+    isCredential && tied && mark ? [mark] : [],
+  );
   return marks.length > 0 ? marks : undefined;
 }
 

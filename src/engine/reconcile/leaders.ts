@@ -1,5 +1,5 @@
 import { type Claim, REBUILD, WITNESS } from '../../model/events.js';
-import { type HostRecord, resultOf, unsettledClaimsOf } from '../../model/host.js';
+import { type HostRecord, owes, resultOf, unsettledClaimsOf } from '../../model/host.js';
 import type { Life } from '../../model/ledger/machine.js';
 import { FRESH_FOR } from '../../model/ledger/order.js';
 import { isOpen, type Status } from '../../model/results.js';
@@ -49,7 +49,7 @@ export function waitForOtherMachines(
 export function waitForSuspectedRebuild(host: HostRecord, { work, claims, ledger }: Task): Wait | undefined {
   if (work.kind !== 'retirement' || claims[0].source === REBUILD) return undefined;
   const statuses = [...ledger.interpretations.values()]
-    .filter(({ kind, claim }) => kind === 'unconfirmed' && claim.source === REBUILD)
+    .filter(({ kind, claim }) => kind === 'unconfirmed' && claim.signs?.holder && owes(host, claim, WITNESS))
     .map(({ claim }) => resultOf(host, claim, WITNESS).status);
   const open = statuses.find(isOpen);
   return open && [open === 'pending' ? open : 'held', `it comes after a suspected rebuild, which is ${open}`];

@@ -103,9 +103,6 @@ function isFoundGone({ life, answers }: Answers, question: Question, timing: Tim
   if (timing.isOutOfPatience && answers.some((each) => showsCreatedMachine(each, life, question)))
     return true;
 
-  // The witnesses would say the same if it died only once, and what is silent now is a successor.
-  if (question.isInDoubt && life?.secondDeath) return false;
-
   // An entry that is gone may only show a drop or, after a gap, that this clean-up has been done before.
   const isExplained = question.predatesGap || (question.isInDoubt && wasDropped(life, question));
   const absences = answers.filter(says('absent')).filter((each) => !(isExplained && each.isEntryGone));

@@ -54,9 +54,10 @@ export function matchDeath(death: Claim, machineIndex: MachineIndex): DeathMatch
   if (predecessor && mayStillMean(death, predecessor)) return { fits: [predecessor], by: 'address' };
 
   // A dead machine's address may be in an old death that has come again, so it never leads to a holder.
-  const fits = predecessor ? [] : holders;
-  const rival = fits.length === 0 ? holderThatMayHaveMoved(death, machineIndex) : undefined;
-  return { fits, by: 'time', rival, mayBeReplay: fits.length < holders.length };
+  if (predecessor && holders.length > 0)
+    return { fits: [], by: 'time', rival: holders[0], mayBeReplay: true };
+  const rival = holders.length === 0 ? holderThatMayHaveMoved(death, machineIndex) : undefined;
+  return { fits: holders, by: 'time', rival };
 }
 
 /** Addresses come round again, so a death long after a machine's own looks at the systems afresh. */
@@ -183,7 +184,8 @@ export function outlivedCreation(death: Claim, birth: Claim, { claims, sightings
   const namesNewAddress = shareAny(death.addresses, birth.addresses) && areForeign(before, death);
   const spansIt = ({ time, activeAt = 0, report }: Claim): boolean =>
     report?.mark !== undefined && !report.tentative && time < earliestOf(birth) && activeAt > birth.time;
-  return namesNewAddress || sightings.some(spansIt);
+  // At its own address, a predecessor may go on signing in for a while.
+  return namesNewAddress || (!areForeign(before, birth) && sightings.some(spansIt));
 }
 
 /** Why a drop may be about an earlier machine. A system's own report is void anyway while it has the new one. */

@@ -84,7 +84,7 @@ describe('whose an entry is', () => {
 
   it.each([
     ['holds', 'different ids at one address', ['a', ip(1)], ['b', ip(1)]],
-    ['holds', 'no address in common', [undefined, ip(1)], [undefined, ip(2)]],
+    ['removes', 'no address in common', [undefined, ip(1)], [undefined, ip(2)]],
     ['removes', 'one id at different addresses', ['a', ip(1)], ['a', ip(2)]],
     ['removes', 'an address in common', [undefined, ip(1), ip(2)], [undefined, ip(2)]],
     ['removes', 'nothing to tell them apart', [undefined, ip(1)], [undefined]],

@@ -118,12 +118,9 @@ describe('two virtual machines of one name', () => {
     expect(ids()).toEqual([]);
   });
 
-  it.each([
-    ['only their ids differ', [1, 2], 'done'],
-    ['their addresses differ', [], 'held'],
-  ])('under severalPerMachine, where %s', async (_, unaddressed, status) => {
-    const { sexton } = await start(unaddressed, { severalPerMachine: true });
-    expect((await sexton.settle(DEATH)).status).toBe(status);
+  it('both go under severalPerMachine', async () => {
+    const { sexton } = await start([], { severalPerMachine: true });
+    expect((await sexton.settle(DEATH)).status).toBe('done');
   });
 });
 
