@@ -30,9 +30,7 @@ async function run(session: Session, role: Role): Promise<void> {
   process.on('SIGHUP', () => void reloader.promise.then((reload) => reload()));
 
   // On a machine with much memory, V8 lets the heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=30');
-  // Its helper threads barely shorten a young collection, and take the cores that Redis needs.
-  setFlagsFromString('--no-parallel-scavenge');
+  setFlagsFromString('--heap-growing-percent=50');
   // With each `map` and `filter` inlined, the planners take long to optimise, and an empty list then undoes that.
   setFlagsFromString('--no-turbo-inline-array-builtins');
 

@@ -7,7 +7,12 @@ import { nextTask, type Task } from '../../model/tasks.js';
 import type { Conditions } from '../../store/leases.js';
 import type { Intake } from '../intake/intake.js';
 import { suspicionAfter } from '../intake/rebuild-suspicions.js';
-import { deathsBeforeCreations, deathsUnderEarlierNames, earlierNameToRestore } from '../renames.js';
+import {
+  deathsBeforeCreations,
+  deathsUnderEarlierNames,
+  earlierNameToRestore,
+  otherNamesOf,
+} from '../renames.js';
 import { restoring } from '../restore/handler.js';
 import { putBack, putBackAfterStall, suspectRemovals } from '../restore/put-back.js';
 import { retryLater } from '../scheduler/retry.js';
@@ -37,7 +42,8 @@ export function handlerJob(dependencies: HandlerDependencies, intake: Intake): J
       const suspicion = await suspicionAfter(host, claims, { system, witness, identify, bootWindow });
       if (suspicion) await intake.suspectRebuild(host.name, suspicion);
     }
-    await intake.fileAll(await deathsBeforeCreations(host, claims, hosts));
+    if (claims.some(({ otherNames }) => otherNames))
+      await intake.fileAll(await deathsBeforeCreations(host, claims, hosts));
   }
 
   async function run(task: Task | NoOp, leased: LeasedHost): Promise<Conclusion> {
@@ -65,7 +71,7 @@ export function handlerJob(dependencies: HandlerDependencies, intake: Intake): J
       const result = await attempt.run(leased);
       const receipts = isOpen(result.status) ? [] : task.receipts;
       // Only now, so that the verdict under this name has spoken for the earlier ones too.
-      if (receipts.length > 0 && result.status !== 'skipped')
+      if (receipts.length > 0 && result.status !== 'skipped' && otherNamesOf(task.lives).length > 0)
         await intake.fileAll(await deathsUnderEarlierNames(task.lives, hosts));
       return { result, receipts, sendsForVerdict: attempt.sendsForVerdict };
     } finally {
