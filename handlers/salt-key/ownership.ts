@@ -55,10 +55,13 @@ export async function ownerOfKey(
 
 /** A key that was dropped and is offered again. While it is pending, it denies every other. */
 function ownerOfDropped({ key, entry }: MinionKey, { identity }: ItemScope): Ownership {
-  const deniesAnother = (entry.keys.denied ?? key.fingerprint) !== key.fingerprint;
-  if (deniesAnother || isOwnMark(key.fingerprint, identity)) return { owner: 'theirs' };
+  if (isAnotherDenied(key, entry) || isOwnMark(key.fingerprint, identity)) return { owner: 'theirs' };
   const doubt = `the ${key.state} key of ${key.id} may deny the new machine, or be its own`;
   return { owner: 'unknown', doubt, mayClear: true };
+}
+
+function isAnotherDenied({ fingerprint }: SaltKey, { keys }: KeyEntry): boolean {
+  return keys.denied !== undefined && keys.denied !== fingerprint;
 }
 
 /** An offered key may be the dead machine's own, unless that machine had an accepted one to its end. */
@@ -93,7 +96,7 @@ async function ownerOfAccepted({ key, entry }: MinionKey, scope: ItemScope, salt
     return { owner: 'another', isShown: await isShownAnothers(entry, identity, host, salt) };
 
   const tie = isAnothers ? 'none' : await tieOf(key, entry, scope, salt);
-  const deniesAnother = (entry.keys.denied ?? key.fingerprint) !== key.fingerprint;
+  const deniesAnother = isAnotherDenied(key, entry);
   const tied = tie === 'sure' || (tie === 'likely' && (deniesAnother || !identity.isShared));
   const owner = tied ? 'theirs' : 'unknown';
   if (!identity.isShared || host.work.kind !== 'retirement') return { owner };

@@ -95,7 +95,7 @@ const activity: Guard = (plan, { task: { work, ledger, lives }, verdict }) => {
 const suspicion: Guard = (plan, { task: { claims } }) => holdRemovals(plan, claims[0].suspicion);
 
 const uncertainTime: Guard = (plan, { task: { uncertainty, claims, lives }, verdict }) => {
-  // A birth's doubt is the ledger's, and ends there. A machine that has died before is found gone whoever has its name.
+  // A birth's doubt is the ledger's, and ends there. After a second death, `gone` may only confirm the first one.
   const canSettle = meaningOf(claims[0]) === 'death' && !lives.some(({ secondDeath }) => secondDeath);
   const isSettled = canSettle && outcomeOf(verdict) === 'gone';
   return isSettled ? plan : holdRemovals(plan, uncertainty);
