@@ -27,6 +27,7 @@ function registryOf(puppet: Puppet): Registry<PuppetEntry> {
   const { ca, db } = puppet;
   return {
     isSelfRegistered: true,
+    hidesRefusals: true,
     writesWithin: db && RUNS_WITHIN,
     owner: ownerInPuppet,
     decide: decideInPuppet,

@@ -35,6 +35,12 @@ export function registryHandler<Raw>(
     return (await Promise.all([...new Set([...own, ...otherNames])].map(findUnder))).flat();
   };
 
+  async function idsInTheWay(host: ItemHost): Promise<string[]> {
+    const items = (await findAll({ purpose: 'find', host }, [])).map(({ item }) => item);
+    const inTheWay = items.filter(({ blocksSuccessor, server, keep }) => blocksSuccessor && !server && !keep);
+    return inTheWay.flatMap(({ instanceId }) => instanceId ?? []);
+  }
+
   return {
     async plan(view) {
       const host = { name: view.name, ...identifiersOf(view.work.machines) };
@@ -66,6 +72,7 @@ export function registryHandler<Raw>(
 
     search: registry.search ?? (list && ((clue) => searchIn(list(), clue))),
 
+    idsInTheWay: registry.hidesRefusals ? idsInTheWay : undefined,
     witness: registry.showsLife || registry.writesWithin ? witnessOf(registry, findAll) : undefined,
     restore: restore && restorerOf(restore, findAll),
   };

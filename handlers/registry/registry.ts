@@ -39,6 +39,8 @@ export interface Registry<Raw> {
   usesFullNames?: boolean;
   /** `remove` may take all that is under the name, so it is not called while any of that is to stay. */
   removesByName?: boolean;
+  /** It keeps no trace of a machine that it refuses, so each new machine's name is looked up for an item that `blocksSuccessor`. */
+  hidesRefusals?: boolean;
   /** Its items can be `alive`, so it is asked for every verdict. Not for a system that has a witness of its own. */
   showsLife?: boolean;
   /** Machines write to their items at least this often. An `activeAt` after a death is then a sign of life too. */

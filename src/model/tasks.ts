@@ -36,6 +36,7 @@ import {
   supposing,
   waiting,
 } from './owed.js';
+import { looksLikeRebuild } from './rebuilds.js';
 import { bareResult, isOpen, type Result } from './results.js';
 import { HOUR } from './time.js';
 import { kindOfDrop, type Restore, type Work, type WorkKind } from './work.js';
@@ -118,7 +119,10 @@ function asIfReleased(host: HostRecord, handler: TaskHandler, entry: LedgerEntry
   const { claim } = entry;
   const ledger = supposing(host, entry);
   const task = taskFor(host, handler, ledger, [ledger.interpretations.get(claim.id) ?? entry]);
-  const reason = doubtOf(entry) ?? 'no witness has found this machine absent';
+  const unconfirmed = claim.signs?.otherId
+    ? looksLikeRebuild(claim)
+    : 'no witness has found this machine absent';
+  const reason = doubtOf(entry) ?? unconfirmed;
   // A claim that is undecided has retired nobody, so it settles nobody's retirement.
   if (entry.kind === 'birth') return 'work' in task ? { ...task, receipts: [], uncertainty: reason } : task;
   if ('work' in task) return { ...task, receipts: [], doubt: reason };

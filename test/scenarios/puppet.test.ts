@@ -15,6 +15,11 @@ import { created, destroyed, recordsOf } from '../support/world.js';
 const ago = (minutes: number) => Date.now() - minutes * MINUTE;
 const minutesAgo = (minutes: number) => formatTime(ago(minutes));
 
+async function suspicionAt(sexton, name: string) {
+  const { events } = await sexton.host(name);
+  return events.find(({ type }) => type === 'rebuild.suspected');
+}
+
 describe.skipIf(!isPuppetInstalled())('on a real Puppet CA and PuppetDB', () => {
   let ca: PuppetCa;
   let db: PuppetDb;
@@ -149,6 +154,36 @@ describe.skipIf(!isPuppetInstalled())('on a real Puppet CA and PuppetDB', () => 
       const birth = await sexton.settle(created({ ...a, instanceId: 'i-next' }));
 
       expect([birth.status, await ca.request(name)]).toEqual(['done', 200]);
+    });
+
+    it.each([
+      ['the CA alone', { puppetdb: undefined }],
+      ['PuppetDB too', {}],
+    ])('is held as a rebuild if only its certificate shows the predecessor, with %s', async (_, system) => {
+      const { sexton, name, a, b, until } = await start(system);
+      await ca.enrolAt(Date.now() - 7 * DAY, name, a);
+
+      await sexton.settle(created(b));
+      const { id } = await suspicionAt(sexton, name);
+      await until(id, 'other', new RegExp(`looks like a rebuild: .* has the id ${a.instanceId}`));
+      expect(await ca.request(name)).toBe(400);
+
+      await sexton.admin('POST', `/events/${id}/release`);
+      await expect.poll(() => ca.stateOf(name)).toBeUndefined();
+      expect(await ca.admits(await ca.enrol(name))).toBe(true);
+    });
+
+    it.each([
+      ['its own id', ({ b }) => b],
+      ['no id', () => ({})],
+      ["another platform's id", () => ({ instanceId: '101' })],
+    ])('is no rebuild if the certificate has %s', async (_, idsOf) => {
+      const world = await start({ puppetdb: undefined });
+      await ca.enrolAt(Date.now() - 7 * DAY, world.name, idsOf(world));
+
+      const birth = await world.sexton.settle(created(world.b));
+
+      expect([birth.status, await suspicionAt(world.sexton, world.name)]).toEqual(['done', undefined]);
     });
 
     it('is held, and not passed over, where nothing tells whose the certificate in its way is', async () => {

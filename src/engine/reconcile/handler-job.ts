@@ -6,7 +6,7 @@ import { bareResult, isOpen } from '../../model/results.js';
 import { nextTask, type Task } from '../../model/tasks.js';
 import type { Conditions } from '../../store/leases.js';
 import type { Intake } from '../intake/intake.js';
-import { suspicionAfter } from '../intake/rebuild-suspicions.js';
+import { suspicionAfter, suspicionFromIds } from '../intake/rebuild-suspicions.js';
 import {
   deathsBeforeCreations,
   deathsUnderEarlierNames,
@@ -15,7 +15,7 @@ import {
 } from '../renames.js';
 import { restoring } from '../restore/handler.js';
 import { putBack, putBackAfterStall, suspectRemovals } from '../restore/put-back.js';
-import { retryLater } from '../scheduler/retry.js';
+import { callOut, retryLater, retryOrFail } from '../scheduler/retry.js';
 import { signOfLifeIn } from '../verdict/preview.js';
 import { Attempt, type HandlerDependencies } from './attempt.js';
 import type { GuardedPlan } from './guards.js';
@@ -46,11 +46,32 @@ export function handlerJob(dependencies: HandlerDependencies, intake: Intake): J
       await intake.fileAll(await deathsBeforeCreations(host, claims, hosts));
   }
 
+  /** A creation that leaves the handler nothing to do may yet have a predecessor in its way, whom nobody announced. */
+  async function lookForPredecessor(host: HostRecord, noOp: NoOp): Promise<Conclusion> {
+    const { policy, observer, now } = dependencies;
+    const { idsInTheWay } = running.handler;
+    const creation = noOp.claims.find(({ type }) => type === 'instance.created');
+    if (!idsInTheWay || !creation || noOp.result.status !== 'skipped') return noOp;
+
+    const ask: typeof idsInTheWay = (sought) =>
+      callOut(`${running.name}'s look`, running.timeout, () =>
+        observer.contacting(system, idsInTheWay(sought)),
+      );
+    try {
+      const suspicion = await suspicionFromIds(host, creation, ask, policy.bootWindow);
+      if (suspicion) await intake.suspectRebuild(host.name, suspicion);
+      return noOp;
+    } catch (error) {
+      const progress = { ...resultOf(host, creation, running.name).progress };
+      return { result: { progress, ...bareResult(...retryOrFail(error, progress, now(), policy)) } };
+    }
+  }
+
   async function run(task: Task | NoOp, leased: LeasedHost): Promise<Conclusion> {
     const { record: host, conditions } = leased;
     const putsBack = running.handler.addressRecords !== undefined && !conditions.isPaused;
     await fileWhatFollows(host, task.claims, putsBack);
-    if ('result' in task) return task;
+    if ('result' in task) return lookForPredecessor(host, task);
 
     const first =
       task.work.kind === 'restore' && (await earlierNameToRestore(task.holders, running.name, hosts));
