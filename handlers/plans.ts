@@ -40,6 +40,11 @@ export function meansAll({ name, work }: Pick<HostView, 'name' | 'work'>, identi
   return work.kind === 'retirement' && work.meansAll === true && (identity?.host ?? name) === name;
 }
 
+/** For what makes the work `partial` even beside a holder. */
+export function unlikeHolders(note: Left, isUnlike = true): Left {
+  return isUnlike ? { ...note, isUnlikeHolders: true } : note;
+}
+
 /** For what is shown to be another machine's, or is no machine's at all. Whatever else stays makes the work `partial`. */
 export function noGhost(note: Note, isShown = true): Left {
   return isShown ? { ...note, isNoGhost: true } : note;

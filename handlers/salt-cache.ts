@@ -15,7 +15,7 @@ import { formatDuration, parseDuration, SECOND } from '../src/model/time.js';
 import { ENDINGS, type Ending, isReported } from '../src/model/work.js';
 import type { CacheEntry, KeyEntry, Salt } from '../src/systems/salt/index.js';
 import { Period, Section } from '../src/toolkit/settings.js';
-import { meansAll, mergePlans, noGhost, restoresNothing } from './plans.js';
+import { meansAll, mergePlans, noGhost, restoresNothing, unlikeHolders } from './plans.js';
 import {
   grainsShowAnother,
   grainsTie,
@@ -194,14 +194,14 @@ async function planMinion(
 
   const old = await predecessorsItems(cache, key, isShared ? key.acceptedAt : undefined, host, salt);
   const rest = cache.items.filter((item) => !old.includes(item));
-  const isShown =
-    isAllMeant ||
-    isStrangers ||
-    ((await isShownAnothers(key, identity, host, salt)) && (await isRewritten(cache, key, host, salt)));
-  return {
-    changes: old.length > 0 ? [flush({ ...cache, items: old }, true, identity)] : [],
-    left: rest.length > 0 ? [leftover({ ...cache, items: rest }, isShown)] : [],
-  };
+  const changes = old.length > 0 ? [flush({ ...cache, items: old }, true, identity)] : [];
+  if (rest.length === 0) return { changes };
+
+  const spared = { ...cache, items: rest };
+  if (isAllMeant || isStrangers) return { changes, left: [leftover(spared, true)] };
+  if (work.kind === 'retirement' && !(await isRewritten(cache, key, host, salt)))
+    return { changes, left: [unlikeHolders(leftover(spared, false))] };
+  return { changes, left: [leftover(spared, await isShownAnothers(key, identity, host, salt))] };
 }
 
 /** Without times, the cache under another's key may be the predecessor's until that minion has started. */

@@ -1,7 +1,15 @@
-import type { Clue, FoundNames, Handler, HostView, Identity, Plan } from '../../src/contracts/handler.js';
+import type {
+  Clue,
+  FoundNames,
+  Handler,
+  HostView,
+  Identity,
+  Note,
+  Plan,
+} from '../../src/contracts/handler.js';
 import { spellingsOf } from '../../src/model/names.js';
 import type { Ending } from '../../src/model/work.js';
-import { meansAll, mergePlans, noGhost } from '../plans.js';
+import { meansAll, mergePlans, noGhost, unlikeHolders } from '../plans.js';
 import { namesWith } from '../search.js';
 import { type FindAll, type ItemChange, write } from './items.js';
 import { type Decided, sparingNamesakes } from './namesakes.js';
@@ -125,14 +133,20 @@ async function planUnder<Raw>(
     (scope.identity.isShared || decided.some(({ plan }) => plan.action !== 'remove'));
 
   const plans = decided.map(async ({ item, plan }): Promise<Plan<ItemChange<Raw>>> => {
-    const leave = (why: string, isNoGhost = false): Plan<never> => ({
-      changes: [],
-      left: [noGhost({ key: item.key, summary: `${item.summary}: ${why}` }, isNoGhost)],
-    });
+    const noteOf = (why: string): Note => ({ key: item.key, summary: `${item.summary}: ${why}` });
     const { alive } = plan;
     if (plan.action === 'wait') return { changes: [], later: plan.why };
-    if (plan.action === 'leave') return { ...leave(plan.why, plan.isNoGhost), skip: plan.skip, alive };
-    if (isBarred) return leave('the name is not its alone, and removesByValue is not set');
+    if (plan.action === 'leave') {
+      const { why, isNoGhost = false, isUnlikeHolders = false, skip } = plan;
+      return {
+        changes: [],
+        left: [unlikeHolders(noGhost(noteOf(why), isNoGhost), isUnlikeHolders)],
+        skip,
+        alive,
+      };
+    }
+    if (isBarred)
+      return { changes: [], left: [noteOf('the name is not its alone, and removesByValue is not set')] };
 
     const { tied, hold, mayClear } = plan;
     const prepared = (await registry.prepare?.(item, scope)) ?? item;
@@ -173,6 +187,7 @@ function planByOwner(facts: ItemFacts, { host, identity }: ItemScope, ownership:
       action: 'leave',
       why: why ?? (isNoGhost ? "it is another machine's" : MAY_BE_SUCCESSORS),
       isNoGhost,
+      isUnlikeHolders: ownership.isUnlikeHolders,
     };
   }
   return { action: 'remove', tied: owner === 'theirs', hold: doubt, mayClear, alive };

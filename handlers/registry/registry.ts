@@ -144,6 +144,8 @@ export interface Ownership {
   owner: 'theirs' | 'another' | 'unknown';
   /** For `another`: it cannot be theirs, and is not only spared in case it is a successor's. So it is no leftover. */
   isShown?: boolean;
+  /** It is spared, but the name's holder does not explain it. */
+  isUnlikeHolders?: boolean;
   /** Why it stays, in place of the usual words. */
   why?: string;
   /** It is planned for removal whoever's it may be, and held for an operator with this reason. */
@@ -157,6 +159,6 @@ export interface Ownership {
 /** What becomes of one item. The fields mean what they do in a `Plan`. */
 export type ItemPlan = { alive?: string } & (
   | { action: 'remove'; tied: boolean; hold?: string; mayClear?: boolean }
-  | { action: 'leave'; why: string; isNoGhost?: boolean; skip?: string }
+  | { action: 'leave'; why: string; isNoGhost?: boolean; isUnlikeHolders?: boolean; skip?: string }
   | { action: 'wait'; why: string }
 );

@@ -49,14 +49,28 @@ export async function ownerOfKey(
     return { owner: 'another', why: 'it keeps the machine out' };
   if (usual.owner === 'theirs') return usual;
   if (wasDropped(key.fingerprint, identity)) return ownerOfDropped(found, scope);
-  const isBesideAnothers = isAnothersKey(entry.keys.accepted, identity) || isAcceptedAfterDeath(entry, host);
-  return { owner: isBesideAnothers ? 'another' : 'unknown' };
+  return ownerOfUntied(found, scope);
+}
+
+/** A key that is not accepted, and that nothing ties to a machine. Of two different keys, one is not the holder's. */
+function ownerOfUntied({ key, entry }: MinionKey, { host, identity }: ItemScope): Ownership {
+  const isUnlikeHolders = Object.values(entry.keys).some((other) => other && other !== key.fingerprint);
+  if (isAnothersKey(entry.keys.accepted, identity) || isAcceptedAfterDeath(entry, host))
+    return { owner: 'another', isUnlikeHolders };
+  const mayDenyHolder = key.state === 'pending' && identity.isShared && isAnotherDenied(key, entry);
+  return mayDenyHolder && host.work.kind === 'retirement'
+    ? mayDeny(key)
+    : { owner: 'unknown', isUnlikeHolders };
 }
 
 /** A key that was dropped and is offered again. While it is pending, it denies every other. */
 function ownerOfDropped({ key, entry }: MinionKey, { identity }: ItemScope): Ownership {
   if (isAnotherDenied(key, entry) || isOwnMark(key.fingerprint, identity)) return { owner: 'theirs' };
-  const doubt = `the ${key.state} key of ${key.id} may deny the new machine, or be its own`;
+  return mayDeny(key);
+}
+
+function mayDeny({ state, id }: SaltKey): Ownership {
+  const doubt = `the ${state} key of ${id} may deny the new machine, or be its own`;
   return { owner: 'unknown', doubt, mayClear: true };
 }
 
@@ -107,12 +121,7 @@ async function ownerOfAccepted({ key, entry }: MinionKey, scope: ItemScope, salt
   // The verdict has found no life in the dead machine, so whatever answers is the holder.
   const mayBeHolders = !(tie === 'sure' && identity.marks.includes(key.fingerprint));
   if (mayBeHolders && (await salt.answers(key.id, entry.keys))) return { owner: 'another', isShown: true };
-  if (tied) return { owner };
-  return {
-    owner,
-    doubt: `the accepted key of ${key.id} may deny the new machine, or be its own`,
-    mayClear: true,
-  };
+  return tied ? { owner } : mayDeny(key);
 }
 
 async function tieOf(

@@ -36,6 +36,8 @@ export interface Note {
 export interface Left extends Note {
   /** It is shown to be another machine's, or is no entry of a machine at all. */
   isNoGhost?: true;
+  /** A holder does not explain it, so it may be a ghost even beside one. */
+  isUnlikeHolders?: true;
 }
 
 export interface JournalledChange extends Note {

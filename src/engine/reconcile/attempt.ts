@@ -369,14 +369,16 @@ export class Attempt {
     return found.length > 0 ? [...new Set(found)] : undefined;
   }
 
-  /** Beside a holder, that is only what was to go before the holder came. */
+  /** Beside a holder, that is only what was to go before the holder came, or does not look like the holder's. */
   private ghostsAmong(left: Left[]): Left[] {
     const { kind } = this.task.work;
     if (kind !== 'retirement' && kind !== 'leftovers') return [];
     const unexplained = left.filter(({ isNoGhost }) => !isNoGhost);
     const { ceiling = [], firstCeiling = [] } = this.progress;
     const wasToGo = ({ key }: Left): boolean => ceiling.includes(key) || firstCeiling.includes(key);
-    return this.isVacant() ? unexplained : unexplained.filter(wasToGo);
+    return this.isVacant()
+      ? unexplained
+      : unexplained.filter((note) => note.isUnlikeHolders || wasToGo(note));
   }
 
   /** The dead machine had entries beside the holder's, or the holder has answered. */

@@ -22,11 +22,11 @@ export function expectUnattended(tallies: Tally[]): void {
   expect(sumOf('operator') / sumOf('deaths')).toBeLessThan(0.01);
 }
 
-/** Wherever a death was `done`, nothing of its machine was left, and hardly ever was it taken for a holder's. */
+/** Wherever a death was `done`, nothing of its machine was left. */
 export function expectDoneMeansClean(run: Run, tally: Tally): void {
   expect(tally.counts['done with a ghost'], storyOf('done with a ghost', run, tally)).toBe(0);
-  const spared = tally.counts['spared for a holder'];
-  expect(spared, storyOf('spared for a holder', run, tally)).toBeLessThanOrEqual(run.deaths / 500);
+  const mistaken = tally.counts['like a rebuild'];
+  expect(mistaken, storyOf('like a rebuild', run, tally)).toBeLessThanOrEqual(run.deaths / 500);
 }
 
 /** A table in Markdown. */
@@ -46,7 +46,7 @@ export function tableOf(rows: [Run, Tally][]): string {
       Unknown: counts.unknown,
       'Rebuilds held': counts['rebuilds held'],
       'Done with a ghost': counts['done with a ghost'],
-      'Spared for a holder': counts['spared for a holder'],
+      'Like a rebuild': counts['like a rebuild'],
       'Died twice': counts['died twice'],
       'Ghost after 2 h': rateOf('ghost after 2h'),
     };

@@ -20,8 +20,11 @@ export const COUNTS = [
   /** Rebuilds that an operator had to release, as nobody had announced the new machine, or the one before it. */
   'rebuilds held',
   'done with a ghost',
-  /** Deaths that left something because it might have been the next holder's, by all that sexton had heard. */
-  'spared for a holder',
+  /**
+   * Deaths that left only the address in the machine's own creation, which had no id and no time. A successor at the
+   * same address sends the very same events, and must keep its records.
+   */
+  'like a rebuild',
   /** Machines whose real death left something or was held, after Salt had borne out a false one. */
   'died twice',
   'ghost after 2h',

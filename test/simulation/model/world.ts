@@ -224,13 +224,19 @@ class World {
     ];
     if (ghosts.length === 0) return;
     const story = { host: name, what: `${instanceId} left ${ghosts}` };
-    this.tally.count(count === 'ghost after 2h' ? count : this.kindOfGhost(machine), machine, story);
+    this.tally.count(count === 'ghost after 2h' ? count : this.kindOfGhost(machine, ghosts), machine, story);
   }
 
-  private kindOfGhost({ name, seemedDead }: Machine): Count {
-    if (seemedDead) return 'died twice';
-    const { holders } = ledgerOf(this.sexton.store.host(name).read());
-    return holders.length > 0 ? 'spared for a holder' : 'done with a ghost';
+  private kindOfGhost(machine: Machine, ghosts: string[]): Count {
+    if (machine.seemedDead) return 'died twice';
+    const host = this.sexton.store.host(machine.name);
+    const announced = ledgerOf(host.read())
+      .holders.flatMap(({ claims }) => claims)
+      .filter(
+        ({ id, instanceId }) => !instanceId && this.truths.get(host.events.get(id))?.machine === machine,
+      )
+      .flatMap(({ addresses }) => addresses);
+    return ghosts.every((ghost) => announced.includes(ghost)) ? 'like a rebuild' : 'done with a ghost';
   }
 }
 
