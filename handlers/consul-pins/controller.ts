@@ -6,7 +6,6 @@ import { isMapping } from '../../src/model/json.js';
 import { SECOND } from '../../src/model/time.js';
 import { StoreUnavailableError } from '../../src/store/connection.js';
 import type { Consul } from '../../src/systems/consul/index.js';
-import { differenceOf } from '../../src/systems/consul/node-list.js';
 import {
   type CatalogNode,
   type CatalogService,
@@ -16,6 +15,7 @@ import {
   PINNED_FOR,
 } from '../../src/systems/consul/objects.js';
 import type { NodeListing } from '../../src/systems/consul/watch.js';
+import { differenceOf } from '../../src/systems/consul/watch.js';
 import { HostState, type Tools } from './host-state.js';
 import { isAmong } from './operations.js';
 import { type Pin, sizeOf } from './pin.js';

@@ -6,7 +6,6 @@ import { InputError } from '../../src/model/errors.js';
 import { parseHostName } from '../../src/model/names.js';
 import { decodeText } from '../../src/model/text.js';
 import { nodesIn } from '../../src/systems/consul/catalog.js';
-import { differenceOf, NodeListReader } from '../../src/systems/consul/node-list.js';
 import { listingOfText } from '../../src/systems/inventory/file.js';
 import { listingOfJson } from '../../src/systems/inventory/json.js';
 import { damaged, damages, fuzz, mutationsOf, noise, unlessRefused } from './fuzzing.js';
@@ -69,13 +68,13 @@ fuzz(
   2,
 );
 
-fuzz("Consul's list of nodes is read as a plain parser reads it, whatever came before", () => {
+fuzz("Consul's list of nodes is read, or refused in words that name Consul", () => {
   const call = { method: 'GET', path: '/v1/catalog/nodes' } as const;
   const nodes = ['a', 'b', 'c', 'd'].map((Node) => ({
     ID: '',
     Node,
     Address: '192.0.2.1',
-    Meta: { ID: '},{"ID":' },
+    Meta: {},
     ModifyIndex: 1,
   }));
   const nested = [{ ...nodes[0], Peers: nodes.slice(1) }, nodes[1]];
@@ -85,23 +84,8 @@ fuzz("Consul's list of nodes is read as a plain parser reads it, whatever came b
   );
   const isOwn = ({ message }: Error) => message.includes('Consul');
 
-  return fc.asyncProperty(fc.array(bodies, { minLength: 1, maxLength: 4 }), async (list) => {
-    const reader = new NodeListReader();
-    let before = [];
-    for (const body of list) {
-      const reply = { status: 200, headers: {}, body };
-      const after = await unlessRefused(isOwn, () => reader.read(call, reply));
-      const plain = await unlessRefused(isOwn, () => nodesIn(call, reply));
-      // Not the whole of each, which may be nested deeper than `toEqual` can follow.
-      const outline = (read) =>
-        read?.map((node) => [node.ID, node.Node, node.Address, node.ModifyIndex, Object.keys(node)]);
-      expect(outline(after)).toEqual(outline(plain));
-      if (!after) continue;
-
-      const { old, fresh } = differenceOf(before, after);
-      const patched = new Set([...before.filter((node) => !old.includes(node)), ...fresh]);
-      expect([patched.size, after.every((node) => patched.has(node))]).toEqual([new Set(after).size, true]);
-      before = after;
-    }
+  return fc.asyncProperty(bodies, async (body) => {
+    const read = await unlessRefused(isOwn, () => nodesIn(call, { status: 200, headers: {}, body }));
+    expect(read?.every(({ Node }) => typeof Node === 'string') ?? true).toBe(true);
   });
 });

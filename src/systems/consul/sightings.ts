@@ -6,10 +6,10 @@ import { messageOf } from '../../model/errors.js';
 import type { IncomingEvent } from '../../model/events.js';
 import { hostNameOf } from '../../model/names.js';
 import { MINUTE, SECOND } from '../../model/time.js';
-import { differenceOf } from './node-list.js';
 import { addressesOf, type CatalogNode, isPinHolder } from './objects.js';
 import type { Rights } from './rights.js';
 import type { NodeWatch } from './watch.js';
+import { differenceOf } from './watch.js';
 
 const LONGEST_BACKOFF = 10 * SECOND;
 

@@ -1,10 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { backoff, pause } from '../../async/waiting.js';
 import { messageOf, PermanentError } from '../../model/errors.js';
 import { MINUTE, SECOND } from '../../model/time.js';
 import type { ConsulApi, ConsulCall } from './api.js';
-import { NodeListReader } from './node-list.js';
+import { nodesIn } from './catalog.js';
 import type { CatalogNode } from './objects.js';
 
 /** Also how long a connection that died in silence goes unnoticed. Consul adds up to a sixteenth. */
@@ -30,7 +31,6 @@ export type NodeSubscriber = (listing: NodeListing) => void;
 /** One blocking query on all nodes. Only the process that runs it has listings to hand out. */
 export class NodeWatch {
   private readonly subscribers = new Set<NodeSubscriber>();
-  private readonly reader = new NodeListReader();
 
   constructor(
     private readonly api: ConsulApi,
@@ -74,7 +74,7 @@ export class NodeWatch {
     const call: ConsulCall = { method: 'GET', path, wait: WAIT + WAIT / 16, signal };
     const reply = await this.api.send(call);
     const receivedAt = performance.now();
-    const nodes = this.reader.read(call, reply);
+    const nodes = nodesIn(call, reply);
     const next = Number(reply.headers['x-consul-index']);
     if (!Number.isSafeInteger(next)) throw new Error('the list of nodes came without an X-Consul-Index');
 
@@ -91,6 +91,29 @@ export class NodeWatch {
       }
     }
   }
+}
+
+/** What differs between two listings. A node that has changed is in both parts, as it was and as it is. */
+export function differenceOf(
+  before: CatalogNode[],
+  after: CatalogNode[],
+): { old: CatalogNode[]; fresh: CatalogNode[] } {
+  const old = new Map(before.map((node) => [node.Node, node]));
+  const fresh: CatalogNode[] = [];
+  for (const node of after) {
+    if (isUnchanged(old.get(node.Node), node)) old.delete(node.Node);
+    else fresh.push(node);
+  }
+  return { old: [...old.values()], fresh };
+}
+
+/** The index alone will not do, since a cluster that was restored or made anew counts the same numbers again. */
+function isUnchanged(
+  before: CatalogNode | undefined,
+  { ModifyIndex, ID, Address, Meta }: CatalogNode,
+): boolean {
+  const isSameWrite = before?.ModifyIndex === ModifyIndex && before.ID === ID && before.Address === Address;
+  return isSameWrite && isDeepStrictEqual(before.Meta, Meta);
 }
 
 /** A rare change is seen at once, and a catalog that never rests does not make the watch spin. */
