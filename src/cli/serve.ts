@@ -31,7 +31,10 @@ async function run(session: Session, role: Role): Promise<void> {
 
   // On a machine with much memory, V8 lets the heap grow to four times what is live before it collects.
   setFlagsFromString('--heap-growing-percent=50');
-  // With each `map` and `filter` inlined, the planners take long to optimise, and an empty list then undoes that.
+  // A burst lasts seconds, and the compiler shares the cores with it. With all inlined, the planners take long to
+  // optimise, and an empty list then undoes that.
+  setFlagsFromString('--max-inlined-bytecode-size=50');
+  setFlagsFromString('--max-inlined-bytecode-size-cumulative=100');
   setFlagsFromString('--no-turbo-inline-array-builtins');
 
   // Loaded here, as the service's libraries would slow every other command down.

@@ -15,26 +15,31 @@ const UNVERIFIED_BYTES = 32 * MEGABYTE;
 
 /**
  * The raw bytes, whatever the content type says. One past the limit is refused without waiting for its end.
- * get-stream fills one buffer. raw-body keeps a list of chunks, each of which costs hundreds of bytes, and a sender may
- * put one byte in each.
+ * To destroy `through` refuses the body too.
  */
 export async function readBody(
   request: IncomingMessage,
   megabytes = LARGEST_BODY_MEGABYTES,
-  // The connection must outlive a refusal, for the answer.
-  chunks: AsyncIterable<Buffer> = request.iterator({ destroyOnReturn: false }),
+  through?: PassThrough,
 ): Promise<Buffer> {
   const { 'content-length': length, 'content-encoding': encoding = 'identity' } = request.headers;
   const maxBuffer = megabytes * MEGABYTE;
   try {
     if (encoding !== 'identity') throw new InputError(`Content-Encoding ${quote(encoding)} is not supported`);
     if (Number(length) > maxBuffer) throw new MaxBufferError();
+    // Most bodies come in one packet with their head. The library would map a page of memory for each.
+    await Promise.resolve();
+    if (request.readableLength === Number(length)) return request.read() ?? Buffer.alloc(0);
+
+    // It fills one buffer. raw-body keeps a list of chunks at hundreds of bytes each, and a sender may put one byte in each.
+    const chunks = through ? request.pipe(through) : request.iterator({ destroyOnReturn: false });
     return await getStreamAsBuffer(chunks, { maxBuffer });
   } catch (error) {
-    request.unpipe().resume();
     if (error instanceof MaxBufferError)
       throw new LimitError(`the body is larger than the limit of ${megabytes} MB`);
     throw error instanceof InputError || error instanceof UnverifiableError ? error : cutShort(error);
+  } finally {
+    request.unpipe().resume();
   }
 }
 
@@ -56,8 +61,8 @@ function cutShort(error: unknown): InputError {
 
 interface Share {
   bytes: number;
-  /** What the body passes through. To destroy it refuses the body, and leaves the connection open. */
-  arriving: PassThrough;
+  /** What the body passes through, while it is still arriving. */
+  arriving?: PassThrough;
 }
 
 /**
@@ -70,30 +75,33 @@ export class UnverifiedBodies {
   private total = 0;
 
   /** The body counts until it is released. */
-  read(request: IncomingMessage): Promise<Buffer> {
-    const share = { bytes: 0, arriving: new PassThrough() };
+  async read(request: IncomingMessage): Promise<Buffer> {
+    const through = new PassThrough();
+    const share: Share = { bytes: 0, arriving: through };
     this.held.set(request, share);
-    request.on('error', (error) => share.arriving.destroy(error));
-    share.arriving.on('data', ({ length }: Buffer) => {
-      share.bytes += length;
-      this.total += length;
-      this.makeRoom();
-    });
-    return readBody(request, LARGEST_BODY_MEGABYTES, request.pipe(share.arriving));
+    request.on('error', (error) => through.destroy(error));
+    through.on('data', ({ length }: Buffer) => this.resize(share, share.bytes + length));
+
+    const body = await readBody(request, LARGEST_BODY_MEGABYTES, through);
+    // Its source has it now, so no refusal would free it.
+    share.arriving = undefined;
+    this.resize(share, body.length);
+    return body;
   }
 
   release(request: IncomingMessage): void {
     const share = this.held.get(request);
     this.total -= share?.bytes ?? 0;
     this.held.delete(request);
-    share?.arriving.destroy();
+    share?.arriving?.destroy();
   }
 
-  private makeRoom(): void {
+  private resize(share: Share, bytes: number): void {
+    this.total += bytes - share.bytes;
+    share.bytes = bytes;
     for (const [request, { bytes, arriving }] of this.held) {
       if (this.total <= UNVERIFIED_BYTES) return;
-      // Once its source has it, no refusal would free it.
-      if (arriving.readableEnded || bytes === 0) continue;
+      if (!arriving || arriving.readableEnded || bytes === 0) continue;
       arriving.destroy(new UnverifiableError('too many requests are waiting to be verified'));
       this.release(request);
     }
