@@ -108,16 +108,22 @@ export function batched<Item, Answer>(
 
 /** Lets concurrent callers share one read, but never one that had started before they asked. */
 export function shared<Answer>(read: () => Promise<Answer>): () => Promise<Answer> {
-  const ask = batched<undefined, Answer>(async (callers) => Array(callers.length).fill(await read()), {
-    size: Number.POSITIVE_INFINITY,
-    concurrency: 1,
-  });
-  return () => ask(undefined);
+  let next: Promise<Answer> | undefined;
+  async function readOnce(): Promise<Answer[]> {
+    next = undefined;
+    return [await read()];
+  }
+  const ask = batched<undefined, Answer>(readOnce, { size: 1, concurrency: 1 });
+  return () => {
+    next ??= ask(undefined);
+    return next;
+  };
 }
 
 function idleTime(): number {
   return performance.eventLoopUtilization().idle;
 }
+
 /** Lets at most `size` pieces of work run at once. The rest wait their turn, in order. */
 export function slots(size: number): <T>(work: () => Promise<T>) => Promise<T> {
   const waiting: (() => void)[] = [];

@@ -42,6 +42,7 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
     work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abandon));
   });
 }
+
 export interface Deferred<T> {
   promise: Promise<T>;
   resolve(value: T): void;
@@ -58,6 +59,7 @@ export function deferred<T = void>(): Deferred<T> {
   });
   return { promise, resolve, reject };
 }
+
 export class DeadlineError extends Error {
   override name = 'DeadlineError';
 }
@@ -69,9 +71,19 @@ export function withDeadline<T>(work: Promise<T>, milliseconds: number, what: st
       () => reject(new DeadlineError(`${what} did not answer within ${milliseconds / 1000} s`)),
       milliseconds,
     );
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
+    work.then(
+      (answer) => {
+        clearTimeout(timer);
+        resolve(answer);
+      },
+      (error: unknown) => {
+        clearTimeout(timer);
+        reject(error);
+      },
+    );
   });
 }
+
 export interface Repeating {
   /** Resolves once a round that is under way has ended. */
   stop(): Promise<void>;

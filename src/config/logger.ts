@@ -44,7 +44,7 @@ function readable(): DestinationStream {
 
 /** A write for each line would cost a busy worker a twentieth of its time, and a steady timer would wake an idle one. */
 function buffered(): DestinationStream {
-  const stream = destination({ sync: false, minLength: 16_000 });
+  const stream = destination({ sync: false, minLength: 4096 });
   let unwritten = 0;
   let isFlushDue = false;
   stream.on('write', (bytes: number) => {

@@ -131,6 +131,8 @@ export class PrivateRedis {
       appendonly: 'yes',
       appendfsync: 'always',
       save: '',
+      // By default Redis would fork to rewrite its file in the middle of a burst of 15,000.
+      'auto-aof-rewrite-min-size': '128mb',
       'maxmemory-policy': 'noeviction',
       // These keep a host's few events, and its journal, in Redis's compact encoding.
       'hash-max-ziplist-value': '1024',

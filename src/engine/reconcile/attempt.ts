@@ -17,6 +17,7 @@ import {
 import type { Task } from '../../model/tasks.js';
 import { MINUTE } from '../../model/time.js';
 import { proofIn, type VerdictStatus, verdictOn } from '../../model/verdict.js';
+import type { Leftovers } from '../../model/work.js';
 import type { Admission, Conditions } from '../../store/leases.js';
 import type { Dependencies } from '../dependencies.js';
 import type { RunningHandler } from '../handlers.js';
@@ -203,9 +204,8 @@ export class Attempt {
   }
 
   /** An address may have gone to another machine since the removal of leftovers was asked for. */
-  private async presentWork(): Promise<Task['work']> {
-    const { work, holders } = this.task;
-    if (work.kind !== 'leftovers') return work;
+  private async withPresentAddresses(work: Leftovers): Promise<Leftovers> {
+    const { holders } = this.task;
     const host = { name: this.host.name, addresses: withoutHolders(work.addresses, holders) };
     return { ...work, addresses: await this.dependencies.releasedOf(host) };
   }
@@ -216,7 +216,7 @@ export class Attempt {
     const firstRead = this.progress.firstRead ?? now();
     const view = {
       name: this.host.name,
-      work: await this.presentWork(),
+      work: work.kind === 'leftovers' ? await this.withPresentAddresses(work) : work,
       holders,
       identities,
       predatesHolders: Math.min(...holders.map(({ born }) => (born ?? 0) - policy.bootWindow)),

@@ -1,10 +1,11 @@
 import { type Job, Queue, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
-import { batched } from '../../async/batch.js';
+import { shared } from '../../async/batch.js';
 import { pause, withDeadline } from '../../async/waiting.js';
 import { messageOf } from '../../model/errors.js';
 import { WITNESS } from '../../model/events.js';
+import { chunksOf } from '../../model/lists.js';
 import { SECOND } from '../../model/time.js';
 import { openRedis, type RedisAddress } from '../../store/connection.js';
 import { LEASE_TIME, type Wake } from '../../store/encoding.js';
@@ -17,11 +18,12 @@ interface WakeUp {
 
 interface Lane {
   queue: Queue<WakeUp>;
-  add(host: string): Promise<unknown>;
+  add(host: string): Promise<void>;
 }
 
 const QUEUE_PREFIX = `${HASH_TAG}:queue`;
 const HOSTS_A_JOB = 64;
+const HOSTS_AT_ONCE = 4096;
 const FEWEST_JOBS_AT_ONCE = 16;
 
 /** A job costs as much as several hosts do, so in a burst the next one gets some milliseconds to fill. */
@@ -54,9 +56,7 @@ export class Queues {
   /** Never fails: the work is already owed in the store, where the timer will find it. */
   async wake(wakes: Wake[]): Promise<void> {
     if (wakes.length === 0) return;
-    const waking = this.addVerdictsFirst(wakes).catch((error: unknown) =>
-      this.log.debug({ error: messageOf(error) }, 'a wake-up is left to the timer'),
-    );
+    const waking = this.addVerdictsFirst(wakes);
     this.underWay.add(waking);
     await waking;
     this.underWay.delete(waking);
@@ -97,15 +97,13 @@ export class Queues {
     this.client.disconnect();
   }
 
-  private async addVerdictsFirst(wakes: Wake[]): Promise<void> {
+  private addVerdictsFirst(wakes: Wake[]): Promise<unknown> {
+    const add = ({ handler, host }: Wake): Promise<void> => this.laneOf(handler).add(host);
+    if (wakes.length === 1 && wakes[0]) return add(wakes[0]);
     const judged = new Set(wakes.filter(({ handler }) => handler === WITNESS).map(({ host }) => host));
     const headStart = pause(Math.min(Math.floor(judged.size * HEAD_START_A_HOST), LONGEST_HEAD_START));
-    await Promise.all(
-      wakes.map(({ handler, host }) => {
-        const add = (): Promise<unknown> => this.laneOf(handler).add(host);
-        return handler !== WITNESS && judged.has(host) ? headStart.then(add) : add();
-      }),
-    );
+    const comesLater = ({ handler, host }: Wake): boolean => handler !== WITNESS && judged.has(host);
+    return Promise.all(wakes.map((wake) => (comesLater(wake) ? headStart.then(() => add(wake)) : add(wake))));
   }
 
   private laneOf(handler: string): Lane {
@@ -121,10 +119,17 @@ export class Queues {
       defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
     });
     queue.on('error', (error) => this.log.debug({ handler, error: messageOf(error) }, 'queue error'));
-    const lane = {
-      queue,
-      add: batched((hosts: string[]) => addJobs(queue, hosts), { size: 4096, concurrency: 1 }),
-    };
+    const hosts: string[] = [];
+    const addAll = shared(() =>
+      addJobs(queue, hosts.splice(0)).catch((error: unknown) =>
+        this.log.debug({ handler, error: messageOf(error) }, 'a wake-up is left to the timer'),
+      ),
+    );
+    function add(host: string): Promise<void> {
+      hosts.push(host);
+      return addAll();
+    }
+    const lane = { queue, add };
     this.lanes.set(handler, lane);
     return lane;
   }
@@ -134,11 +139,10 @@ export interface Consumer {
   close(): Promise<void>;
 }
 
-async function addJobs(queue: Queue<WakeUp>, hosts: string[]): Promise<string[]> {
-  const unique = [...new Set(hosts)];
-  const adding: Promise<unknown>[] = [];
-  while (unique.length > 0) adding.push(queue.add('wake', { hosts: unique.splice(0, HOSTS_A_JOB) }));
-  await withDeadline(Promise.all(adding), ADD_TIMEOUT, 'Redis');
+async function addJobs(queue: Queue<WakeUp>, hosts: string[]): Promise<void> {
+  for (const some of chunksOf([...new Set(hosts)], HOSTS_AT_ONCE)) {
+    const adding = chunksOf(some, HOSTS_A_JOB).map((each) => queue.add('wake', { hosts: each }));
+    await withDeadline(Promise.all(adding), ADD_TIMEOUT, 'Redis');
+  }
   if (hosts.length >= SMALLEST_BURST) await pause(BURST_REST);
-  return hosts;
 }

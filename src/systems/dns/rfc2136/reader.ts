@@ -17,6 +17,11 @@ const SMALLEST_BURST = 8;
 /** A type that this many names in a row did not have is no longer queried. The probe proves it absent instead. */
 const RARE_AFTER = 50;
 
+interface Read {
+  name: string;
+  types: RecordType[];
+}
+
 type Answer = Exclude<Lookup, { kind: 'delegated' }>;
 
 /**
@@ -34,13 +39,11 @@ export class ZoneReader {
   /** For each type, how many of the latest names with records had none of it. */
   private readonly misses = new Map<RecordType, number>();
   private readonly emptied = new Set<string>();
-  private readonly isWorthProbing = batched(
-    async (names: string[]) => {
-      const isWorthIt = names.length >= SMALLEST_BURST && (await this.failsFalseProbe());
-      return names.map(() => isWorthIt);
-    },
-    { size: Number.POSITIVE_INFINITY, concurrency: 4 },
-  );
+  /** In a burst, one probe reads back a hundred names. Queries would cost a signed message each. */
+  private readonly isShownEmpty = batched((reads: Read[]) => this.probeEmptied(reads), {
+    size: Number.POSITIVE_INFINITY,
+    concurrency: 4,
+  });
 
   constructor(transport: DnsTransport, zone: string) {
     this.transport = transport;
@@ -50,29 +53,20 @@ export class ZoneReader {
     this.probe = batchedUpdates(transport, zone);
   }
 
-  async lookUp(name: string, types: RecordType[]): Promise<Lookup> {
-    requireNameInZone(name, this.zone);
+  async lookUp(written: string, types: RecordType[]): Promise<Lookup> {
+    requireNameInZone(written, this.zone);
+    const name = withoutWildcards(written);
     // An alias answers a query of any type.
-    const others = types.filter((type) => type !== 'CNAME');
-    const found = await this.find(withoutWildcards(name), others.length > 0 ? others : ['A']);
-    if (found.kind === 'records')
-      return { ...found, sets: found.sets.filter(({ type }) => types.includes(type)) };
-    return found.kind === 'alias' && !types.includes('CNAME')
-      ? { kind: 'alias', target: found.target }
-      : found;
-  }
-
-  private async find(name: string, types: RecordType[]): Promise<Lookup> {
-    // In a burst, one probe reads back a hundred names. Queries would cost a signed message each.
-    if (this.emptied.delete(name) && (await this.isWorthProbing(name)) && (await this.isEmpty(name, types)))
+    const others = types.filter((type, index) => type !== 'CNAME' && types.indexOf(type) === index);
+    const wanted: RecordType[] = others.length > 0 ? others : ['A'];
+    if (this.emptied.delete(name) && (await this.isShownEmpty({ name, types: wanted })))
       return { kind: 'records', sets: [] };
 
-    const wanted = [...new Set(types)];
     const common = wanted.filter((type) => (this.misses.get(type) ?? 0) < RARE_AFTER);
     for (let read = 0; read < READS; read++) {
-      const lookup = await this.read(name, wanted, read === 0 && common.length > 0 ? common : wanted);
-      if (lookup?.kind === 'records' && lookup.sets.length > 0) this.countMisses(wanted, lookup.sets);
-      if (lookup) return lookup;
+      const found = await this.read(name, wanted, read === 0 && common.length > 0 ? common : wanted);
+      if (found?.kind === 'records' && found.sets.length > 0) this.countMisses(wanted, found.sets);
+      if (found) return onlyOf(types, found);
     }
     throw new Error(`the records of ${name} on DNS server ${this.server} kept changing while they were read`);
   }
@@ -83,7 +77,14 @@ export class ZoneReader {
     this.emptied.add(name);
   }
 
-  /** A server that says OK to every update would pass any probe, so it must first fail one that is false. */
+  private async probeEmptied(reads: Read[]): Promise<(boolean | Error)[]> {
+    if (reads.length < SMALLEST_BURST) return reads.map(() => false);
+    const probing = reads.map(({ name, types }) => this.isEmpty(name, types).catch((error: Error) => error));
+    const [isHonest, answers] = await Promise.all([this.failsFalseProbe(), Promise.all(probing)]);
+    return isHonest ? answers : reads.map(() => false);
+  }
+
+  /** A server that says OK to every update would pass any probe, so it must also fail one that is false. */
   private async failsFalseProbe(): Promise<boolean> {
     const prerequisites = [encodeRecord(this.zone, 'NONE', 'SOA')];
     const { rcode } = await this.transport.overTcp({
@@ -104,8 +105,15 @@ export class ZoneReader {
 
   /** Undefined if the name changed between query and probe, or may have one of the `types` that were not `queried`. */
   private async read(name: string, types: RecordType[], queried: RecordType[]): Promise<Lookup | undefined> {
-    const replies = await this.ask(name, queried);
-    const child = await this.queries.delegationOf(name, replies);
+    const [type = 'SOA', ...more] = queried;
+    const first = await this.queries.ask(name, type);
+    const replies = [first];
+    const isSettled = first.rcode === 'NXDOMAIN' || !first.authoritative || isAliased(first, name);
+    if (!isSettled && more.length > 0)
+      replies.push(...(await Promise.all(more.map((each) => this.queries.ask(name, each)))));
+    const child = this.queries.isOwnWord(name, replies)
+      ? undefined
+      : await this.queries.delegationOf(name, replies);
     if (child) return { kind: 'delegated', zone: child };
 
     const answer = answerIn(replies, name, queried);
@@ -116,20 +124,9 @@ export class ZoneReader {
     if (answer.kind === 'alias' && replies.some((reply) => isRedirected(reply, name))) {
       return { kind: 'alias', target: answer.target };
     }
-    return this.prove(name, types, answer);
-  }
 
-  private async ask(name: string, [first, ...others]: RecordType[]): Promise<Reply[]> {
-    const reply = await this.queries.ask(name, first ?? 'SOA');
-    const isSettled = reply.rcode === 'NXDOMAIN' || !reply.authoritative || isAliased(reply, name);
-    if (isSettled || others.length === 0) return [reply];
-    return [reply, ...(await Promise.all(others.map((type) => this.queries.ask(name, type))))];
-  }
-
-  private async prove(name: string, types: RecordType[], answer: Answer): Promise<Lookup | undefined> {
     const likelyWildcard = this.wildcards.size > 0 && this.wildcards.has(JSON.stringify(answer));
     if (!likelyWildcard && (await this.isStored(name, types, answer))) return answer;
-
     if (await this.isEmpty(name, types)) {
       if (this.wildcards.size >= WILDCARDS_REMEMBERED) this.wildcards.clear();
       this.wildcards.add(JSON.stringify(answer));
@@ -150,7 +147,7 @@ export class ZoneReader {
   }
 
   private isEmpty(name: string, types: RecordType[]): Promise<boolean> {
-    const absences = [...types, 'CNAME' as const].flatMap((type) => holdsExactly(name, type, []));
+    const absences = [...types, 'CNAME' as const].map((type) => encodeRecord(name, 'NONE', type));
     return this.holds(name, absences);
   }
 
@@ -160,6 +157,12 @@ export class ZoneReader {
     if (isFailedPrerequisite(rcode)) return false;
     throw updateFault(this.server, this.zone, name, rcode);
   }
+}
+
+function onlyOf(types: RecordType[], found: Lookup): Lookup {
+  if (found.kind === 'alias' && !types.includes('CNAME')) return { kind: 'alias', target: found.target };
+  const hasOthers = found.kind === 'records' && found.sets.some(({ type }) => !types.includes(type));
+  return hasOthers ? { ...found, sets: found.sets.filter(({ type }) => types.includes(type)) } : found;
 }
 
 /** `replies` are in the order of `types`, and may stop short where the first one settles the matter. */
@@ -227,6 +230,11 @@ export class ZoneQueries {
     throw zoneNotServed(this.transport.server, this.zone);
   }
 
+  /** Most replies name the zone that they came from. Where they do not, `delegationOf` asks. */
+  isOwnWord(name: string, replies: Reply[]): boolean {
+    return replies.every((reply) => reply.authoritative && zoneNamedIn(reply, name) === this.zone);
+  }
+
   /**
    * The zone below this one that `name` belongs to, or undefined if the replies are this zone's own word.
    * The AA flag cannot settle that: a server answers from the deepest zone that it has, whichever was meant.
@@ -256,7 +264,7 @@ function isAliased({ answers }: Reply, name: string): boolean {
 function zoneNamedIn(reply: Reply, name: string): string | undefined {
   // After an alias, the authority section is about its target.
   if (isAliased(reply, name)) return undefined;
-  return [...reply.answers, ...reply.authorities].find(
-    (record) => (record.type === 'SOA' || record.type === 'NS') && isWithin(name, record.name),
-  )?.name;
+  const namesZone = (record: ResourceRecord): boolean =>
+    (record.type === 'SOA' || record.type === 'NS') && isWithin(name, record.name);
+  return (reply.answers.find(namesZone) ?? reply.authorities.find(namesZone))?.name;
 }

@@ -57,6 +57,7 @@ export class Tsig {
   private readonly server: string;
   private readonly name: string;
   private readonly algorithm: string;
+  private readonly hash: string;
   private readonly algorithmName: Buffer;
   private readonly identity: Buffer;
   private readonly secret: KeyObject;
@@ -65,6 +66,7 @@ export class Tsig {
     this.server = server;
     this.name = name;
     this.algorithm = algorithm;
+    this.hash = algorithm.slice('hmac-'.length);
     this.algorithmName = encodeName(algorithm === 'hmac-md5' ? 'hmac-md5.sig-alg.reg.int' : algorithm);
     this.identity = Buffer.concat([encodeName(name), CLASS_ANY_TTL_ZERO, this.algorithmName]);
     this.secret = createSecretKey(secret, 'base64');
@@ -122,9 +124,9 @@ export class Tsig {
   }
 
   private digest(parts: Buffer[]): Buffer {
-    return createHmac(this.algorithm.slice('hmac-'.length), this.secret)
-      .update(Buffer.concat(parts))
-      .digest();
+    const hmac = createHmac(this.hash, this.secret).update(Buffer.concat(parts));
+    // By way of text, the bytes come from Node's pool, and need no memory of their own.
+    return Buffer.from(hmac.digest('binary'), 'binary');
   }
 
   private badSignature(): Error {

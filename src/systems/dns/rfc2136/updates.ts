@@ -18,7 +18,7 @@ export interface NameUpdate {
 
 export function requireNameInZone(name: string, zone: string): void {
   requirePlainName(zone);
-  requirePlainName(name.replace(/^\*\./, ''));
+  requirePlainName(name.startsWith('*.') ? name.slice(2) : name);
   if (!isWithin(name, zone)) throw new PermanentError(`${name} is not in the zone ${zone}`);
 }
 

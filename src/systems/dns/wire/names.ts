@@ -7,6 +7,7 @@ const WILDCARD_AS_READ = /(?<=^|\.)\\042(?=\.|$)/g;
 const WILDCARD = /(?<=^|\.)\*(?=\.|$)/g;
 const LONGEST_NAME = 253;
 const POINTER = 0xc0;
+const DOT = 0x2e;
 
 export const ROOT_NAME = '.';
 
@@ -29,7 +30,7 @@ export function withWildcards(name: string): string {
 
 /** The other way. */
 export function withoutWildcards(name: string): string {
-  return name.replace(WILDCARD, '\\042');
+  return name.includes('*') ? name.replace(WILDCARD, '\\042') : name;
 }
 
 /** Takes a plain name, or whatever `readName` gave. The bytes are shared, so they must not be changed. */
@@ -45,13 +46,24 @@ export function encodeName(name: string): Buffer {
 
 function encodeAfresh(name: string): Buffer {
   if (name === ROOT_NAME) return Buffer.of(0);
-  requirePlainName(name.replace(ESCAPE, '_'));
-  let bytes = '';
-  for (const written of name.split('.')) {
-    const label = written.includes('\\') ? unescaped(written) : written;
-    bytes += String.fromCharCode(label.length) + label;
+  const isPlain = !name.includes('\\');
+  requirePlainName(isPlain ? name : name.replace(ESCAPE, '_'));
+  if (!isPlain) {
+    const labels = name.split('.').map(unescaped);
+    return Buffer.from(
+      `${labels.map((label) => String.fromCharCode(label.length) + label).join('')}\0`,
+      'latin1',
+    );
   }
-  return Buffer.from(`${bytes}\0`, 'latin1');
+
+  // Each dot gives way to the length of the label after it.
+  const bytes = Buffer.from(`.${name}\0`, 'latin1');
+  for (let at = name.length, length = 0; at >= 0; at--, length++) {
+    if (bytes[at] !== DOT) continue;
+    bytes[at] = length;
+    length = -1;
+  }
+  return bytes;
 }
 
 /**
@@ -59,7 +71,7 @@ function encodeAfresh(name: string): Buffer {
  * as in a zone file, so that an odd name is never taken for another one and can be written back.
  */
 export function readName(message: Buffer, start: number): { name: string; end: number } {
-  const labels: string[] = [];
+  let written = 0;
   let offset = start;
   let earliest = start;
   let size = 0;
@@ -74,11 +86,12 @@ export function readName(message: Buffer, start: number): { name: string; end: n
     } else {
       size += 1 + length;
       if (length > 63 || size > 1 + LONGEST_NAME) throw new RangeError('a name is too long');
-      labels.push(readLabel(message, offset + 1, length));
+      if (written > 0) spelling[written++] = DOT;
+      written = spellLabel(message, offset + 1, length, written);
       offset += 1 + length;
     }
   }
-  return { name: labels.join('.') || ROOT_NAME, end: end ?? offset + 1 };
+  return { name: spelling.toString('latin1', 0, written) || ROOT_NAME, end: end ?? offset + 1 };
 }
 
 /** How each byte is spelt in a label. */
@@ -87,10 +100,17 @@ const SPELLINGS = Array.from({ length: 256 }, (_, byte) => {
   return /[\w/-]/.test(character) ? character.toLowerCase() : `\\${String(byte).padStart(3, '0')}`;
 });
 
-function readLabel(message: Buffer, start: number, length: number): string {
-  let label = '';
-  for (let at = start; at < start + length; at++) label += SPELLINGS[message[at] ?? 0];
-  return label;
+/** The name that is being read. To add to a string a character at a time would make garbage for each. */
+const spelling = Buffer.alloc(4 * (LONGEST_NAME + 1));
+
+/** Gives how much of `spelling` is written after it. */
+function spellLabel(message: Buffer, start: number, length: number, before: number): number {
+  let written = before;
+  for (let at = start; at < start + length; at++) {
+    const text = SPELLINGS[message[at] ?? 0] ?? '';
+    for (let index = 0; index < text.length; index++) spelling[written++] = text.charCodeAt(index);
+  }
+  return written;
 }
 
 function unescaped(label: string): string {
