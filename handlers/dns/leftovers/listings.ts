@@ -1,10 +1,18 @@
 import { shared } from '../../../src/async/batch.js';
 import { PermanentError } from '../../../src/model/errors.js';
 import { MINUTE } from '../../../src/model/time.js';
-import type { DnsProvider, Lookup, RecordSet, ZoneVersion } from '../../../src/systems/dns/provider.js';
+import { PackedRecords } from '../../../src/systems/dns/packed.js';
+import type {
+  DnsProvider,
+  Lookup,
+  RecordSet,
+  ZoneRecord,
+  ZoneVersion,
+} from '../../../src/systems/dns/provider.js';
 import { isNaming, isRecordType, targetOf } from '../../../src/systems/dns/record-types.js';
 import { parentOf, type Zones } from '../zones.js';
-import { type ListedRecord, PackedRecords } from './packed.js';
+
+export type ListedRecord = Pick<ZoneRecord, 'name' | 'type' | 'value'>;
 
 /** How long a listing serves where the provider's version may have missed a change. */
 const INEXACT_FOR = 10 * MINUTE;

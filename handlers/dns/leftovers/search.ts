@@ -7,7 +7,7 @@ import { isAddressType, setsIn } from '../changes.js';
 import { addressesInSets } from '../forward.js';
 import { findPointer, MOST_ALIASES } from '../reverse.js';
 import { addressNamedBy, type Place, type Zones } from '../zones.js';
-import type { ListedRecord } from './packed.js';
+import type { ListedRecord } from './listings.js';
 import type { View } from './view.js';
 
 /** One record that a dead host left. */

@@ -2,8 +2,7 @@ import type { DnsProvider, Lookup, RecordType } from '../../../src/systems/dns/p
 import { isRecordType } from '../../../src/systems/dns/record-types.js';
 import { FORWARD_TYPES } from '../changes.js';
 import { isReverseZone, type Zones } from '../zones.js';
-import type { ZoneListings } from './listings.js';
-import type { ListedRecord } from './packed.js';
+import type { ListedRecord, ZoneListings } from './listings.js';
 
 /** What is asked for where no listing says which types a name has. */
 const LIKELY_TYPES: RecordType[] = [...FORWARD_TYPES, 'TXT', 'DHCID', 'MX', 'CAA', 'HINFO'];

@@ -93,7 +93,7 @@ export class Rfc2136Client implements DnsProvider {
   async edit(zone: string, name: string, edits: Edit[]): Promise<void> {
     const update = encodeEdits(zone, name, edits);
     if (update.updates.length > 0) await this.update(zone, update);
-    if (edits.every(emptiesItsSet)) this.zone(zone).reader.expectEmpty(name);
+    this.zone(zone).reader.noteEdit(name, edits.every(emptiesItsSet));
   }
 
   askSecondary(server: Endpoint, name: string, type: RecordType): Promise<string[]> {

@@ -7,7 +7,9 @@ import { withoutWildcards } from '../wire/names.js';
 import { answersAt, readValue } from '../wire/values.js';
 import { batchedUpdates, type SendUpdate } from './batches.js';
 import { isFailedPrerequisite, queryFault, updateFault, zoneNotServed } from './errors.js';
+import { transfer } from './transfer.js';
 import { holdsExactly, requireNameInZone } from './updates.js';
+import { ZoneCopy } from './zone-copy.js';
 
 const READS = 3;
 const WILDCARDS_REMEMBERED = 1000;
@@ -34,6 +36,7 @@ export class ZoneReader {
   private readonly zone: string;
   private readonly queries: ZoneQueries;
   private readonly probe: SendUpdate;
+  private readonly copy: ZoneCopy;
   /** Answers that proved to be a wildcard's. They only choose which probe goes first: a false one splits its batch. */
   private readonly wildcards = new Set<string>();
   /** For each type, how many of the latest names with records had none of it. */
@@ -51,6 +54,10 @@ export class ZoneReader {
     this.zone = zone;
     this.queries = new ZoneQueries(transport, zone);
     this.probe = batchedUpdates(transport, zone);
+    this.copy = new ZoneCopy({
+      transfer: () => transfer(transport, zone),
+      isServed: async (name) => this.queries.isOwnWord(name, [await this.queries.ask(name, 'SOA')]),
+    });
   }
 
   async lookUp(written: string, types: RecordType[]): Promise<Lookup> {
@@ -59,8 +66,14 @@ export class ZoneReader {
     // An alias answers a query of any type.
     const others = types.filter((type, index) => type !== 'CNAME' && types.indexOf(type) === index);
     const wanted: RecordType[] = others.length > 0 ? others : ['A'];
-    if (this.emptied.delete(name) && (await this.isShownEmpty({ name, types: wanted })))
-      return { kind: 'records', sets: [] };
+    if (this.emptied.delete(name)) {
+      if (await this.isShownEmpty({ name, types: wanted })) return { kind: 'records', sets: [] };
+    } else {
+      const sets = await this.copy.guess(name, wanted);
+      if (sets && (await this.isStored(name, wanted, { kind: 'records', sets })))
+        return onlyOf(types, { kind: 'records', sets });
+      if (sets) this.copy.noteWrongGuess();
+    }
 
     const common = wanted.filter((type) => (this.misses.get(type) ?? 0) < RARE_AFTER);
     for (let read = 0; read < READS; read++) {
@@ -71,8 +84,10 @@ export class ZoneReader {
     throw new Error(`the records of ${name} on DNS server ${this.server} kept changing while they were read`);
   }
 
-  /** Notes that an edit has just taken all that was read at this name, so that it will be read back next. */
-  expectEmpty(name: string): void {
+  /** The name will be read back next. `isEmptied` says that the edit took all that was read there. */
+  noteEdit(name: string, isEmptied: boolean): void {
+    this.copy.noteEdit(name);
+    if (!isEmptied) return;
     if (this.emptied.size >= EMPTIED_REMEMBERED) this.emptied.clear();
     this.emptied.add(name);
   }
