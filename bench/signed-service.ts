@@ -1,4 +1,5 @@
-import { catalog, startService } from '../src/app/service.js';
+import { catalog } from '../src/app/catalog.js';
+import { startService } from '../src/app/service.js';
 import { loadConfig } from '../src/config/load.js';
 import { createLogger } from '../src/config/logger.js';
 import { download } from '../src/sources/aws/download.js';

@@ -1,32 +1,18 @@
 import type { HandlerType } from '../src/contracts/handler.js';
-import { chefNode } from './chef-node/index.js';
-import { chefPush } from './chef-push.js';
-import { command } from './command.js';
-import { consulNode } from './consul-node/index.js';
-import { consulPins } from './consul-pins/index.js';
-import { dns } from './dns/index.js';
-import { freeipaHost } from './freeipa-host.js';
-import { http } from './http/index.js';
-import { kubernetesNode } from './kubernetes-node.js';
-import { module } from './module.js';
-import { puppetNode } from './puppet-node/index.js';
-import { saltCache } from './salt-cache.js';
-import { saltKey } from './salt-key/index.js';
-import { saltPillar } from './salt-pillar.js';
 
-export const handlerTypes: HandlerType[] = [
-  dns,
-  saltKey,
-  saltCache,
-  saltPillar,
-  chefNode,
-  chefPush,
-  puppetNode,
-  consulNode,
-  consulPins,
-  kubernetesNode,
-  freeipaHost,
-  http,
-  module,
-  command,
-];
+export const handlerTypes: Record<string, () => Promise<HandlerType>> = {
+  dns: async () => (await import('./dns/index.js')).dns,
+  'salt-key': async () => (await import('./salt-key/index.js')).saltKey,
+  'salt-cache': async () => (await import('./salt-cache.js')).saltCache,
+  'salt-pillar': async () => (await import('./salt-pillar.js')).saltPillar,
+  'chef-node': async () => (await import('./chef-node/index.js')).chefNode,
+  'chef-push': async () => (await import('./chef-push.js')).chefPush,
+  'puppet-node': async () => (await import('./puppet-node/index.js')).puppetNode,
+  'consul-node': async () => (await import('./consul-node/index.js')).consulNode,
+  'consul-pins': async () => (await import('./consul-pins/index.js')).consulPins,
+  'kubernetes-node': async () => (await import('./kubernetes-node.js')).kubernetesNode,
+  'freeipa-host': async () => (await import('./freeipa-host.js')).freeipaHost,
+  http: async () => (await import('./http/index.js')).http,
+  module: async () => (await import('./module.js')).module,
+  command: async () => (await import('./command.js')).command,
+};

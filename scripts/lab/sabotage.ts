@@ -1,7 +1,7 @@
 // Deliberate bugs, which show that the simulation's checks can fail. Each wraps a part of the service from outside:
 //   node --import ./dist/scripts/lab/sabotage.js?no-read-back dist/src/cli/main.js serve
 
-import { handlerTypes } from '../../handlers/index.js';
+import { catalog } from '../../src/app/catalog.js';
 import type { Handler } from '../../src/contracts/handler.js';
 import { Intake } from '../../src/engine/intake/intake.js';
 import { newEventId } from '../../src/model/ids.js';
@@ -51,7 +51,7 @@ function skipReadBack(): void {
     return handler;
   }
 
-  for (const type of handlerTypes) {
+  for (const type of catalog.handlers) {
     const { create } = type;
     type.create = (...parts) => believing(create(...parts));
   }

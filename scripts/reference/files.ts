@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { catalog } from '../../src/app/parts.js';
+import { catalog } from '../../src/app/catalog.js';
 import { configJsonSchema } from '../../src/config/json-schema.js';
 import { SCHEMA_FILE } from '../../src/config/starter.js';
 import { openApiDocument } from '../../src/http/openapi.js';

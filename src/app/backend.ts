@@ -8,8 +8,9 @@ import type { Backend } from '../http/backend.js';
 import { openApiDocument } from '../http/openapi.js';
 import { messageOf } from '../model/errors.js';
 import type { Engine } from './engine.js';
+import { loadCatalog } from './load-types.js';
 import { lookDependenciesOf } from './look.js';
-import { catalog, type Parts, routedTypesOf } from './parts.js';
+import { type Parts, routedTypesOf } from './parts.js';
 import type { ServiceSetup } from './setup.js';
 
 /** What the routes are given. */
@@ -20,8 +21,8 @@ export function backendOf({ config, log, now }: ServiceSetup, parts: Parts, engi
   const looking = lookDependenciesOf({ config, log, now }, store, parts);
   return {
     systems,
-    routedTypes: routedTypesOf(config, parts),
-    describeApi: () => openApiDocument(catalog),
+    routedTypes: async () => routedTypesOf(await loadCatalog(), config, parts),
+    describeApi: async () => openApiDocument(await loadCatalog()),
     sources,
     defaultSource,
     domain,

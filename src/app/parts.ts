@@ -1,6 +1,5 @@
 import type { Logger } from 'pino';
 import { Registry } from 'prom-client';
-import { handlerTypes } from '../../handlers/index.js';
 import { Fence } from '../async/fence.js';
 import { ConfigError } from '../config/file.js';
 import type { Config, TypeCatalog } from '../config/load.js';
@@ -14,10 +13,6 @@ import { messageOf } from '../model/errors.js';
 import { parseProtection } from '../model/protection.js';
 import { type Clock, parseDuration } from '../model/time.js';
 import { generic } from '../sources/generic/index.js';
-import { sourceTypes } from '../sources/index.js';
-import { systemTypes } from '../systems/index.js';
-
-export const catalog: TypeCatalog = { systems: systemTypes, sources: sourceTypes, handlers: handlerTypes };
 
 /** What a config names, created. None of it has connected to anything yet. */
 export interface Parts {
@@ -163,7 +158,11 @@ export async function startHandlers(parts: Parts): Promise<void> {
 }
 
 /** A type that is not configured still has its routes, which can then say what the config lacks. */
-export function routedTypesOf(config: Config, { systems, handlers }: Parts): RoutedType[] {
+export function routedTypesOf(
+  catalog: TypeCatalog,
+  config: Config,
+  { systems, handlers }: Parts,
+): RoutedType[] {
   const handlersByName = new Map(handlers.map(({ name, handler }) => [name, handler]));
   const routed = (
     kinds: (SystemType | HandlerType)[],

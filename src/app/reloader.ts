@@ -58,12 +58,12 @@ export class Reloader {
     if (rehearsing.length > 0) this.setup.log.warn({ handlers: rehearsing }, 'dry run: nothing is changed');
   }
 
-  async reload(readConfig: () => Config, server: Listening): Promise<void> {
+  async reload(readConfig: () => Config | Promise<Config>, server: Listening): Promise<void> {
     if (this.isStopping) return;
     const { log } = this.setup;
     const { level } = log;
     try {
-      const config = readConfig();
+      const config = await readConfig();
       assertNeedsNoRestart(this.current.config, config);
       await assertPemFilesUsable(config);
       const keyPair = config.tls && readKeyPair(config.tls);

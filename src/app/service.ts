@@ -12,7 +12,6 @@ import { Closers, type Role, type ServiceSetup, STOP_GRACE } from './setup.js';
 import { openStore, reachRedis } from './storage.js';
 import { wire } from './wiring.js';
 
-export { catalog } from './parts.js';
 export type { Role } from './setup.js';
 
 interface ServiceOptions {
@@ -20,7 +19,7 @@ interface ServiceOptions {
   role?: Role;
   now?: Clock;
   /** Reads the config afresh, for a reload. */
-  readConfig?(): Config;
+  readConfig?(): Config | Promise<Config>;
 }
 
 interface RunningService {

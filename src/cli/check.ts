@@ -10,7 +10,7 @@ export function checkCommand(program: Command): void {
     .description("check the config, then each system's reachability and rights; it changes nothing")
     .action(async (_options: unknown, command: Command) => {
       const session = new Session(command);
-      const { catalog } = await import('../app/service.js');
+      const { catalog } = await import('../app/catalog.js');
       const { loadConfig } = await import('../config/load.js');
       const { checkUp } = await import('../app/check.js');
 

@@ -18,7 +18,8 @@ export async function explain(
   const headers: IncomingHttpHeaders = Object.fromEntries(header.map(parseHeader));
   const { pino } = await import('pino');
   const { loadConfig } = await import('../config/load.js');
-  const { catalog, createParts, withoutLocks } = await import('../app/parts.js');
+  const { catalog } = await import('../app/catalog.js');
+  const { createParts, withoutLocks } = await import('../app/parts.js');
 
   const config = loadConfig(session.configPath, catalog);
   const parts = createParts(config, pino({ level: 'silent' }), withoutLocks);

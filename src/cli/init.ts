@@ -97,7 +97,7 @@ function firstStep(parts: StarterPart[], variables: string[]): string {
 
 /** The loader has the last word on every option, before anything is written. */
 async function assertLoads(text: string, path: string, variables: string[]): Promise<void> {
-  const { catalog } = await import('../app/parts.js');
+  const { catalog } = await import('../app/catalog.js');
   const { loadConfig } = await import('../config/load.js');
   try {
     loadConfig(path, catalog, Object.fromEntries(variables.map((name) => [name, 'yet to be set'])), text);
@@ -119,7 +119,7 @@ export function schemaCommand(program: Command): void {
 
 /** Every type must be loaded for it, which the commands that only talk to a service should not pay for. */
 async function schemaText(): Promise<string> {
-  const { catalog } = await import('../app/parts.js');
+  const { catalog } = await import('../app/catalog.js');
   const { configJsonSchema } = await import('../config/json-schema.js');
   return `${JSON.stringify(configJsonSchema(catalog), null, 2)}\n`;
 }

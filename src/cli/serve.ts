@@ -38,23 +38,23 @@ async function run(session: Session, role: Role): Promise<void> {
   setFlagsFromString('--no-turbo-inline-array-builtins');
 
   // Loaded here, as the service's libraries would slow every other command down.
-  const { catalog, startService } = await import('../app/service.js');
-  const { loadConfig } = await import('../config/load.js');
+  const { startService } = await import('../app/service.js');
+  const { loadConfigWithItsTypes } = await import('../app/load-types.js');
   const { createLogger } = await import('../config/logger.js');
   const { UnfitStoreError } = await import('../store/connection.js');
 
-  function load(): Config {
-    const config = loadConfig(session.configPath, catalog);
+  async function load(): Promise<Config> {
+    const config = await loadConfigWithItsTypes(session.configPath);
     if (session.isJson) config.log.format = 'json';
     return config;
   }
-  function readConfig(): Config {
-    const next = load();
+  async function readConfig(): Promise<Config> {
+    const next = await load();
     log.maskAlso(next.secrets);
     return next;
   }
 
-  const config = load();
+  const config = await load();
   const log = createLogger(config);
   const service = await startService(config, { log, role, readConfig }).catch((error: unknown) => {
     throw error instanceof UnfitStoreError ? new ConfigError([`sexton: ${error.message}`]) : error;

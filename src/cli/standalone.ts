@@ -23,7 +23,7 @@ export async function askOrRunAlone<Answer extends object>(
   }
 
   // Loaded here, as the service's libraries would slow every other command down.
-  const { catalog } = await import('../app/parts.js');
+  const { catalog } = await import('../app/catalog.js');
   const { loadConfig } = await import('../config/load.js');
   const { withoutService } = await import('../app/standalone.js');
   const { masker } = await import('../model/masking.js');

@@ -53,8 +53,8 @@ function createRoutes(
 
 /** Everything under /api/v1. Even to learn that a route does not exist takes a token. */
 function api(backend: Backend, logins: LoginRecords, log: Logger): Router {
-  const { access, domain, routedTypes, note } = backend;
-  const identify = tokenCheck(access, logins);
+  const identify = tokenCheck(backend.access, logins);
+  let ofParts: Promise<Router> | undefined;
   return Router().use(
     (request, response, next) => {
       Object.assign(response.locals, identify(request));
@@ -63,13 +63,21 @@ function api(backend: Backend, logins: LoginRecords, log: Logger): Router {
       next();
     },
     routerOf<Backend>(apiRoutes, backend),
-    ...routedTypes.map(({ routes, parts }) =>
-      routerOf(
-        routes.map((route) => logged(route, log)),
-        { domain, parts, note },
-      ),
-    ),
+    async (request, response, next) => {
+      ofParts ??= routerOfParts(backend, log);
+      (await ofParts)(request, response, next);
+    },
   );
+}
+
+/** The systems' and handlers' own routes. To know them takes loading every type, which most services never need. */
+async function routerOfParts({ routedTypes, domain, note }: Backend, log: Logger): Promise<Router> {
+  const router = Router();
+  for (const { routes, parts } of await routedTypes()) {
+    const withLog = routes.map((route) => logged(route, log));
+    router.use(routerOf(withLog, { domain, parts, note }));
+  }
+  return router;
 }
 
 /** What a system's or a handler's own route does is no event. This says who asked for it, even while Redis is away. */

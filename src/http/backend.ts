@@ -36,7 +36,7 @@ export interface Backend {
   sources: Map<string, ConfiguredSource>;
   systems: Map<string, System>;
   /** Each type of system or handler that has routes, with those of it that the config has. */
-  routedTypes: RoutedType[];
+  routedTypes(): Promise<RoutedType[]>;
   /** How an operator's own events are read, where they name no source. */
   defaultSource: ConfiguredSource;
   intake: Intake;
@@ -54,7 +54,7 @@ export interface Backend {
   previewRetirements(order: RetireOrder): Promise<RetirementPreview[]>;
   note: NoteActions;
   /** The OpenAPI document. */
-  describeApi(): Record<string, unknown>;
+  describeApi(): Promise<Record<string, unknown>>;
   now: Clock;
 }
 

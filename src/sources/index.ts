@@ -1,39 +1,15 @@
 import type { SourceType } from '../contracts/source.js';
-import { Section } from '../toolkit/settings.js';
-import { amqpSource } from './amqp/index.js';
-import { awsSource } from './aws/index.js';
-import { azure } from './azure/index.js';
-import { chefSource } from './chef/index.js';
-import { gcp } from './gcp/index.js';
-import { generic } from './generic/index.js';
-import { openstackSource } from './openstack/index.js';
-import { saltBus } from './salt/bus.js';
-import { saltReactor } from './salt/reactor.js';
-import { sqsSource } from './sqs/index.js';
 
-/** It takes no webhook. Its events all come from the listings of its `system`, which the engine compares. */
-const poll: SourceType = {
-  type: 'poll',
-  description:
-    'Takes no webhook. Its events come from the listings of its `system`, which is an [inventory](../guides/inventories.md).',
-  schema: Section({}),
-  takesInventory: true,
-  isImpliedByPoll: true,
-  uniqueNames: false,
-  flawIn: (settings) => ('system' in settings && settings.system ? undefined : 'it needs a "system"'),
-  create: () => ({}),
+export const sourceTypes: Record<string, () => Promise<SourceType>> = {
+  generic: async () => (await import('./generic/index.js')).generic,
+  poll: async () => (await import('./poll.js')).poll,
+  'salt-bus': async () => (await import('./salt/bus.js')).saltBus,
+  'salt-reactor': async () => (await import('./salt/reactor.js')).saltReactor,
+  chef: async () => (await import('./chef/index.js')).chefSource,
+  amqp: async () => (await import('./amqp/index.js')).amqpSource,
+  openstack: async () => (await import('./openstack/index.js')).openstackSource,
+  sqs: async () => (await import('./sqs/index.js')).sqsSource,
+  aws: async () => (await import('./aws/index.js')).awsSource,
+  gcp: async () => (await import('./gcp/index.js')).gcp,
+  azure: async () => (await import('./azure/index.js')).azure,
 };
-
-export const sourceTypes: SourceType[] = [
-  generic,
-  poll,
-  saltBus,
-  saltReactor,
-  chefSource,
-  amqpSource,
-  openstackSource,
-  sqsSource,
-  awsSource,
-  gcp,
-  azure,
-];

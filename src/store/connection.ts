@@ -61,7 +61,7 @@ const INCLUDES: Partial<Record<ScriptName, string[]>> = {
   dismiss: ['leftovers'],
 };
 
-type ScriptCommands = Record<`sexton_${ScriptName}`, (prefix: string, input: string) => Promise<unknown>>;
+type ScriptCommands = Record<`sexton_${ScriptName}`, (prefix: string, input: Buffer) => Promise<unknown>>;
 
 /** A URL or the path of a unix socket; or a URL with what else it takes to get there. */
 export type RedisAddress = string | { url: string; options: RedisOptions };
@@ -153,7 +153,9 @@ export class Connection {
   run<Output>(script: ScriptName, input: object): Promise<Output> {
     return this.use((client) => {
       const commands = client as Redis & ScriptCommands;
-      return commands[`sexton_${script}`](PREFIX, JSON.stringify(input)) as Promise<Output>;
+      // ioredis keeps it until the answer comes. As text, a burst's batches would fill the heap.
+      const payload = Buffer.from(JSON.stringify(input));
+      return commands[`sexton_${script}`](PREFIX, payload) as Promise<Output>;
     });
   }
 

@@ -1,30 +1,17 @@
 import type { SystemType } from '../contracts/system.js';
-import { aws } from './aws/index.js';
-import { chef } from './chef/index.js';
-import { consul } from './consul/index.js';
-import { rfc2136 } from './dns/rfc2136/index.js';
-import { route53 } from './dns/route53/index.js';
-import { freeipa } from './freeipa/index.js';
-import { commandInventory } from './inventory/command.js';
-import { fileInventory } from './inventory/file.js';
-import { httpInventory } from './inventory/http.js';
-import { kubernetes } from './kubernetes/index.js';
-import { openstack } from './openstack/index.js';
-import { puppet } from './puppet/index.js';
-import { salt } from './salt/index.js';
 
-export const systemTypes: SystemType[] = [
-  rfc2136,
-  route53,
-  freeipa,
-  salt,
-  chef,
-  puppet,
-  consul,
-  kubernetes,
-  aws,
-  openstack,
-  fileInventory,
-  commandInventory,
-  httpInventory,
-];
+export const systemTypes: Record<string, () => Promise<SystemType>> = {
+  rfc2136: async () => (await import('./dns/rfc2136/index.js')).rfc2136,
+  route53: async () => (await import('./dns/route53/index.js')).route53,
+  freeipa: async () => (await import('./freeipa/index.js')).freeipa,
+  salt: async () => (await import('./salt/index.js')).salt,
+  chef: async () => (await import('./chef/index.js')).chef,
+  puppet: async () => (await import('./puppet/index.js')).puppet,
+  consul: async () => (await import('./consul/index.js')).consul,
+  kubernetes: async () => (await import('./kubernetes/index.js')).kubernetes,
+  aws: async () => (await import('./aws/index.js')).aws,
+  openstack: async () => (await import('./openstack/index.js')).openstack,
+  file: async () => (await import('./inventory/file.js')).fileInventory,
+  command: async () => (await import('./inventory/command.js')).commandInventory,
+  http: async () => (await import('./inventory/http.js')).httpInventory,
+};

@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { catalog } from '../../src/app/catalog.js';
 import { checkUp } from '../../src/app/check.js';
-import { catalog } from '../../src/app/service.js';
 import { loadConfig } from '../../src/config/load.js';
 import { scratchFolder, writeConfig } from '../support/config.js';
 import { redisServer, runCli } from '../support/processes.js';

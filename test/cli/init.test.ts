@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { startConsul } from '../../scripts/lab/consul.js';
 import { startGoiardi } from '../../scripts/lab/goiardi.js';
 import { isSaltInstalled, startRealSalt } from '../../scripts/lab/salt/real-master.js';
-import { catalog } from '../../src/app/service.js';
+import { catalog } from '../../src/app/catalog.js';
 import { loadConfig } from '../../src/config/load.js';
 import { scratchFolder } from '../support/config.js';
 import { runCli } from '../support/processes.js';

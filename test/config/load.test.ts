@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { catalog } from '../../src/app/service.js';
+import { catalog } from '../../src/app/catalog.js';
 import { loadConfig } from '../../src/config/load.js';
 import { starterConfig } from '../../src/config/starter.js';
 import { scratchFolder } from '../support/config.js';

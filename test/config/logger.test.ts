@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { catalog } from '../../src/app/service.js';
+import { catalog } from '../../src/app/catalog.js';
 import { loadConfig } from '../../src/config/load.js';
 import { createLogger } from '../../src/config/logger.js';
 import { recipe } from '../handlers/http/harness.js';

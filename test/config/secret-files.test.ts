@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { catalog } from '../../src/app/service.js';
+import { catalog } from '../../src/app/catalog.js';
 import { loadConfig } from '../../src/config/load.js';
 import { createLogger } from '../../src/config/logger.js';
 import { findRemote } from '../../src/config/remote.js';

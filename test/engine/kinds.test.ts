@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
-import { handlerTypes } from '../../handlers/index.js';
 import { mergePlans } from '../../handlers/plans.js';
+import { catalog } from '../../src/app/catalog.js';
 import { concernedWith } from '../../src/engine/handlers.js';
 
-const followers = handlerTypes.map(({ type, accepts }) => ({
+const followers = catalog.handlers.map(({ type, accepts }) => ({
   name: type,
   system: 'any',
   systemHoldsKeys: true,

@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { freePort } from '../../scripts/lab/ports.js';
-import { catalog } from '../../src/app/service.js';
+import { catalog } from '../../src/app/catalog.js';
 import { reviewExposure } from '../../src/config/exposure.js';
 import { loadConfig } from '../../src/config/load.js';
 import { readKeyPair } from '../../src/config/tls.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { catalog } from '../../src/app/service.js';
+import { catalog } from '../../src/app/catalog.js';
 import { reviewExposure } from '../../src/config/exposure.js';
 import { loadConfig } from '../../src/config/load.js';
 import { findRemote } from '../../src/config/remote.js';

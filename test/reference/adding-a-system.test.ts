@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { expect, it } from 'vitest';
-import { catalog } from '../../src/app/parts.js';
+import { catalog } from '../../src/app/catalog.js';
 import { siteWith } from '../handlers/custom/harness.js';
 import { startSexton } from '../support/sexton.js';
 import { A, at, B, created, destroyed, WEB1 } from '../support/world.js';

@@ -1,6 +1,6 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, onTestFinished, vi } from 'vitest';
-import { catalog } from '../../src/app/parts.js';
+import { catalog } from '../../src/app/catalog.js';
 import { openApiDocument } from '../../src/http/openapi.js';
 import { ADMIN_TOKEN, OPS_TOKEN } from '../support/config.js';
 

@@ -3,7 +3,7 @@ import Type from 'typebox';
 import { describe, expect, it } from 'vitest';
 import { configurationPage } from '../../scripts/reference/configuration-page.js';
 import { GENERATED } from '../../scripts/reference/files.js';
-import { catalog } from '../../src/app/parts.js';
+import { catalog } from '../../src/app/catalog.js';
 import { Section } from '../../src/toolkit/settings.js';
 
 describe('the generated reference', () => {

@@ -1,6 +1,7 @@
 import { pino } from 'pino';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { catalog, createParts } from '../../src/app/parts.js';
+import { catalog } from '../../src/app/catalog.js';
+import { createParts } from '../../src/app/parts.js';
 import { Fence, LapsedError, LeaseDeadline, thisMoment } from '../../src/async/fence.js';
 import { deferred } from '../../src/async/waiting.js';
 import { loadConfig } from '../../src/config/load.js';

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { expect, it } from 'vitest';
+import { catalog } from '../../src/app/catalog.js';
 import { UnauthorizedError } from '../../src/model/errors.js';
-import { sourceTypes } from '../../src/sources/index.js';
 import { signed } from './signing.js';
 
 const NOW = Date.UTC(2026, 2, 2);
@@ -39,7 +39,7 @@ it.each([
 ])('a %s source takes its own kinds of credential, and no others', async (type, expected) => {
   const lists = { projects: [], subscriptions: [], topics: [], accounts: [] };
   const settings = { ...lists, token: [TOKEN], secrets: [SECRET], apiKeyHeader: 'x-api-key' };
-  const source = sourceTypes.find((each) => each.type === type).create(settings, {}, {});
+  const source = catalog.sources.find((each) => each.type === type).create(settings, {}, {});
   const body = async () => Buffer.from(BODY);
 
   const taken: string[] = [];

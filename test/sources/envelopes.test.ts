@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { catalog } from '../../src/app/parts.js';
+import { catalog } from '../../src/app/catalog.js';
 import { loadConfig } from '../../src/config/load.js';
 import { generic } from '../../src/sources/generic/index.js';
 import { OPS_TOKEN, scratchFolder, writeConfig } from '../support/config.js';

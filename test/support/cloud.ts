@@ -1,6 +1,6 @@
 import Type from 'typebox';
 import { expect } from 'vitest';
-import { catalog } from '../../src/app/service.js';
+import { catalog } from '../../src/app/catalog.js';
 import { OPS_TOKEN } from './config.js';
 import { startSexton } from './sexton.js';
 import { startSystems } from './world.js';

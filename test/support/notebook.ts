@@ -1,4 +1,4 @@
-import { catalog } from '../../src/app/service.js';
+import { catalog } from '../../src/app/catalog.js';
 import type { Work } from '../../src/model/work.js';
 import { Section } from '../../src/toolkit/settings.js';
 import { startSexton } from './sexton.js';

@@ -1,5 +1,6 @@
 import { onTestFinished } from 'vitest';
-import { catalog, startService } from '../../src/app/service.js';
+import { catalog } from '../../src/app/catalog.js';
+import { startService } from '../../src/app/service.js';
 import { loadConfig, type TypeCatalog } from '../../src/config/load.js';
 import { createLogger } from '../../src/config/logger.js';
 import { apiAt } from './api.js';

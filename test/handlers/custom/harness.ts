@@ -1,7 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
-import { catalog, createParts, withoutLocks } from '../../../src/app/parts.js';
+import { catalog } from '../../../src/app/catalog.js';
+import { createParts, withoutLocks } from '../../../src/app/parts.js';
 import { type Config, loadConfig } from '../../../src/config/load.js';
 import type { HostView, Machine } from '../../../src/contracts/handler.js';
 import { scratchFolder, writeConfig } from '../../support/config.js';

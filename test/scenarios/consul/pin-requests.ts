@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { freePort } from '../../../scripts/lab/ports.js';
+import { catalog } from '../../../src/app/catalog.js';
 import { checkUp } from '../../../src/app/check.js';
-import { catalog } from '../../../src/app/parts.js';
 import { loadConfig } from '../../../src/config/load.js';
 import { MINUTE } from '../../../src/model/time.js';
 import { commandsAt, complained, printed } from '../../support/commands.js';

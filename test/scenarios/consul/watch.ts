@@ -1,5 +1,6 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { catalog, type Role, startService } from '../../../src/app/service.js';
+import { catalog } from '../../../src/app/catalog.js';
+import { type Role, startService } from '../../../src/app/service.js';
 import { loadConfig } from '../../../src/config/load.js';
 import { createLogger } from '../../../src/config/logger.js';
 import { MINUTE } from '../../../src/model/time.js';

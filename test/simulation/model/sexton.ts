@@ -1,5 +1,6 @@
 import { pino } from 'pino';
-import { catalog, createParts } from '../../../src/app/parts.js';
+import { catalog } from '../../../src/app/catalog.js';
+import { createParts } from '../../../src/app/parts.js';
 import { loadConfig } from '../../../src/config/load.js';
 import type { System } from '../../../src/contracts/system.js';
 import { createDependencies } from '../../../src/engine/dependencies.js';

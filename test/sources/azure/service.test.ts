@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, it } from 'vitest';
-import { catalog } from '../../../src/app/service.js';
+import { catalog } from '../../../src/app/catalog.js';
 import { loadConfig } from '../../../src/config/load.js';
 import { scratchFolder, writeConfig } from '../../support/config.js';
 import { startSexton } from '../../support/sexton.js';

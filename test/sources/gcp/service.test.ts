@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { catalog } from '../../../src/app/service.js';
+import { catalog } from '../../../src/app/catalog.js';
 import { loadConfig } from '../../../src/config/load.js';
 import { scratchFolder, writeConfig } from '../../support/config.js';
 import { startSexton } from '../../support/sexton.js';

@@ -178,7 +178,7 @@ it("loads none of AWS's client until an aws system is asked something", async ()
   const { settings } = await startFakeEc2();
   const script = `
     import { createRequire } from 'node:module';
-    import { catalog } from './dist/src/app/parts.js';
+    import { catalog } from './dist/src/app/catalog.js';
     const isLoaded = () => Object.keys(createRequire(import.meta.url).cache).some((file) => file.includes('@aws-sdk'));
     const system = catalog.systems.find(({ type }) => type === 'aws').create(${JSON.stringify(settings)}, {});
     const before = isLoaded();

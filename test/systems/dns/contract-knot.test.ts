@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { type KnotOptions, startKnot } from '../../../scripts/lab/knot.js';
+import { catalog } from '../../../src/app/catalog.js';
 import { checkUp } from '../../../src/app/check.js';
-import { catalog } from '../../../src/app/parts.js';
 import { loadConfig } from '../../../src/config/load.js';
 import { scratchFolder, writeConfig } from '../../support/config.js';
 import { adding, clientOf, outcomeOf, ZONE } from '../../support/dns-lab.js';

@@ -106,14 +106,13 @@ export function encodeRecord(
   data: Buffer = NO_DATA,
   ttl = 0,
 ): Buffer {
-  const owner = encodeName(name);
-  const record = Buffer.allocUnsafe(owner.length + FIELDS_LENGTH + data.length);
-  record.set(owner);
-  let offset = record.writeUInt16BE(TYPES[type], owner.length);
+  const rest = FIELDS_LENGTH + data.length;
+  const record = encodeName(name, rest);
+  let offset = record.writeUInt16BE(TYPES[type], record.length - rest);
   offset = record.writeUInt16BE(CLASSES[recordClass], offset);
   offset = record.writeUInt32BE(ttl, offset);
   offset = record.writeUInt16BE(data.length, offset);
-  record.set(data, offset);
+  if (data.length > 0) record.set(data, offset);
   return record;
 }
 

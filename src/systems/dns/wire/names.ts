@@ -11,10 +11,6 @@ const DOT = 0x2e;
 
 export const ROOT_NAME = '.';
 
-/** A name is written a dozen times while its host is cleaned. */
-const NAMES_REMEMBERED = 4096;
-const encoded = new Map<string, Buffer>();
-
 export function requirePlainName(name: string): void {
   if (name.length <= LONGEST_NAME && PLAIN_NAME.test(name)) return;
   throw new PermanentError(
@@ -33,37 +29,31 @@ export function withoutWildcards(name: string): string {
   return name.includes('*') ? name.replace(WILDCARD, '\\042') : name;
 }
 
-/** Takes a plain name, or whatever `readName` gave. The bytes are shared, so they must not be changed. */
-export function encodeName(name: string): Buffer {
-  let bytes = encoded.get(name);
-  if (!bytes) {
-    bytes = encodeAfresh(name);
-    if (encoded.size >= NAMES_REMEMBERED) encoded.clear();
-    encoded.set(name, bytes);
+/** Takes a plain name, or whatever `readName` gave. `room` is left after it, for the rest of a record. */
+export function encodeName(name: string, room = 0): Buffer {
+  if (name === ROOT_NAME) return Buffer.alloc(1 + room);
+  if (name.includes('\\')) return encodeOddName(name, room);
+  requirePlainName(name);
+
+  // Each label's length goes where the dot before it was.
+  const bytes = Buffer.allocUnsafe(name.length + 2 + room);
+  let start = 0;
+  for (let at = 0; at <= name.length; at++) {
+    const code = at < name.length ? name.charCodeAt(at) : DOT;
+    bytes[at + 1] = code;
+    if (code !== DOT) continue;
+    bytes[start] = at - start;
+    start = at + 1;
   }
+  bytes[start] = 0;
   return bytes;
 }
 
-function encodeAfresh(name: string): Buffer {
-  if (name === ROOT_NAME) return Buffer.of(0);
-  const isPlain = !name.includes('\\');
-  requirePlainName(isPlain ? name : name.replace(ESCAPE, '_'));
-  if (!isPlain) {
-    const labels = name.split('.').map(unescaped);
-    return Buffer.from(
-      `${labels.map((label) => String.fromCharCode(label.length) + label).join('')}\0`,
-      'latin1',
-    );
-  }
-
-  // Each dot gives way to the length of the label after it.
-  const bytes = Buffer.from(`.${name}\0`, 'latin1');
-  for (let at = name.length, length = 0; at >= 0; at--, length++) {
-    if (bytes[at] !== DOT) continue;
-    bytes[at] = length;
-    length = -1;
-  }
-  return bytes;
+function encodeOddName(name: string, room: number): Buffer {
+  requirePlainName(name.replace(ESCAPE, '_'));
+  const labels = name.split('.').map(unescaped);
+  const text = labels.map((label) => String.fromCharCode(label.length) + label).join('');
+  return Buffer.concat([Buffer.from(text, 'latin1'), Buffer.alloc(1 + room)]);
 }
 
 /**
