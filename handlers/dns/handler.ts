@@ -49,6 +49,7 @@ export interface DnsOptions extends AddressPolicy, LeftoverOptions {
 }
 
 export class DnsHandler implements Handler<DnsChange> {
+  readonly concurrency: number | undefined;
   readonly restore: DnsRestorer;
   readonly addressRecords: AddressRecords;
   private readonly editor: Editor;
@@ -62,6 +63,7 @@ export class DnsHandler implements Handler<DnsChange> {
     private readonly provider: DnsProvider,
     private readonly options: DnsOptions,
   ) {
+    this.concurrency = provider.concurrency;
     this.restore = new DnsRestorer(provider, options);
     this.editor = new Editor(provider);
     this.leftovers = new DnsLeftovers(provider, options);

@@ -56,7 +56,7 @@ export const dns: HandlerType<typeof schema, DnsProvider> = {
   systems: ['rfc2136', 'freeipa', 'route53'],
   // A machine that one system has dropped may well be running.
   accepts: ['birth', 'retirement', 'leftovers'],
-  concurrency: 256,
+  concurrency: 512,
 
   create({ zones, ttl, onCreate, networks, alsoRemove, removeLeftovers, verifyWith }, provider) {
     return new DnsHandler(provider, {

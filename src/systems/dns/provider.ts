@@ -84,6 +84,8 @@ export interface ZoneVersion {
 
 /** What the `dns` handler needs of a DNS server. Concurrent calls are gathered into batches. */
 export interface DnsProvider extends System {
+  /** How many hosts to work on at once, where that is not the handler's usual number. */
+  readonly concurrency?: number;
   lookUp(zone: string, name: string, types: RecordType[]): Promise<Lookup>;
   /** Makes all of one name's edits, or none. */
   edit(zone: string, name: string, edits: Edit[]): Promise<void>;
