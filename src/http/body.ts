@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { PassThrough } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import { MessageChannel } from 'node:worker_threads';
 import { getStreamAsBuffer, MaxBufferError } from 'get-stream';
 import { InputError, LimitError, messageOf, quote, UnverifiableError } from '../model/errors.js';
 
@@ -12,6 +13,9 @@ const LARGEST_BODY_MEGABYTES = 2;
 
 /** For all the bodies together whose senders have yet to be verified. */
 const UNVERIFIED_BYTES = 32 * MEGABYTE;
+
+const { port1: NOWHERE } = new MessageChannel();
+NOWHERE.close();
 
 /**
  * The raw bytes, whatever the content type says. One past the limit is refused without waiting for its end.
@@ -49,10 +53,19 @@ export async function readBodyIfWithin(
   largest: number,
 ): Promise<Buffer | undefined> {
   const body = await readBody(request, largest / MEGABYTE).catch(() => undefined);
-  await finished(request.resume()).catch((error: unknown) => {
+  await finished(request.on('data', free).resume()).catch((error: unknown) => {
     throw cutShort(error);
   });
   return body;
+}
+
+/**
+ * V8 lets about 50 MB of dead buffers pile up before it collects them. One sent to a closed port is freed at once.
+ * A chunk that shares its memory is left to V8, and so is one that is too small to be worth the call.
+ */
+function free({ buffer, length }: Buffer): void {
+  if (length >= 1024 && buffer instanceof ArrayBuffer && buffer.byteLength === length)
+    NOWHERE.postMessage(undefined, [buffer]);
 }
 
 function cutShort(error: unknown): InputError {

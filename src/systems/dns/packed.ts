@@ -18,7 +18,12 @@ export class PackedRecords {
     const line = `${name} ${type} ${value}`;
     const start = this.starts.at(-1) ?? 0;
     const end = start + Buffer.byteLength(line);
-    if (end > this.text.length) this.text = Buffer.concat([this.text], 2 * end);
+    if (end > this.text.length) {
+      // Room that is not filled takes no memory.
+      const larger = Buffer.allocUnsafeSlow(2 * end);
+      this.text.copy(larger, 0, 0, start);
+      this.text = larger;
+    }
     this.text.write(line, start);
     this.starts.push(end);
     this.ttls.push(ttl);
