@@ -208,11 +208,12 @@ async function planMinion(
 async function isRewritten(
   cache: CacheEntry,
   key: KeyEntry,
-  { work }: HostView<Kind>,
+  { work, holders }: HostView<Kind>,
   salt: Salt,
 ): Promise<boolean> {
   if (cache.written) return true;
   const grains = await salt.grains(cache.id);
+  if (holders.some(({ instanceIds }) => instanceIds.includes(grains?.instanceId ?? ''))) return true;
   const isElsewhere = grains && areForeign(grains, { addresses: work.machines.flatMap(allAddressesOf) });
   return isElsewhere || salt.answers(key.id, key.keys);
 }

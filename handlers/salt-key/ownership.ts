@@ -55,12 +55,8 @@ export async function ownerOfKey(
 /** A key that is not accepted, and that nothing ties to a machine. Of two different keys, one is not the holder's. */
 function ownerOfUntied({ key, entry }: MinionKey, { host, identity }: ItemScope): Ownership {
   const isUnlikeHolders = Object.values(entry.keys).some((other) => other && other !== key.fingerprint);
-  if (isAnothersKey(entry.keys.accepted, identity) || isAcceptedAfterDeath(entry, host))
-    return { owner: 'another', isUnlikeHolders };
-  const mayDenyHolder = key.state === 'pending' && identity.isShared && isAnotherDenied(key, entry);
-  return mayDenyHolder && host.work.kind === 'retirement'
-    ? mayDeny(key)
-    : { owner: 'unknown', isUnlikeHolders };
+  const isBesideAnothers = isAnothersKey(entry.keys.accepted, identity) || isAcceptedAfterDeath(entry, host);
+  return { owner: isBesideAnothers ? 'another' : 'unknown', isUnlikeHolders };
 }
 
 /** A key that was dropped and is offered again. While it is pending, it denies every other. */

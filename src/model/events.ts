@@ -128,11 +128,8 @@ export interface Claim {
   fromCloud?: true;
   /** For a restore that takes nothing back: the events that removed what a living machine has announced. */
   putsBack?: string[];
-  /**
-   * For a suspected rebuild: the events that gave reason for it, and one of the machine that it is about, if that is
-   * known. `otherId` is another instance id than the creation's, in an entry that keeps a new machine out.
-   */
-  signs?: { creation?: string; sighting?: string; holder?: string; otherId?: string };
+  /** For a suspected rebuild: the events that gave reason for it, and one of the machine that it is about, if that is known. */
+  signs?: { creation?: string; sighting?: string; holder?: string };
   /** The other names under which its instance id had been announced when it arrived. */
   otherNames?: string[];
   /** The handlers that owe work for it: those that were configured, and concerned, when it arrived. */

@@ -66,12 +66,6 @@ export function suspicionAfterSighting(
   return unlessRaised(host, ledger, holder, { time: (creation?.time ?? time) - 1, signs });
 }
 
-/** Why a suspicion is held, with what the witnesses said if there are any. */
-export function looksLikeRebuild({ signs, reason }: Claim, testimony?: string): string {
-  const grounds = [signs?.otherId && reason, testimony].filter(Boolean);
-  return `this looks like a rebuild: ${grounds.join('; ')}`;
-}
-
 function soleHolder({ holders }: Ledger): Life | undefined {
   return holders.length === 1 ? holders[0] : undefined;
 }

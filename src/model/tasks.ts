@@ -36,7 +36,6 @@ import {
   supposing,
   waiting,
 } from './owed.js';
-import { looksLikeRebuild } from './rebuilds.js';
 import { bareResult, isOpen, type Result } from './results.js';
 import { HOUR } from './time.js';
 import { kindOfDrop, type Restore, type Work, type WorkKind } from './work.js';
@@ -56,6 +55,8 @@ export interface Task {
   doubt?: string;
   /** The claim's time is uncertain, and its removals are not right for every moment at which it may have happened. */
   uncertainty?: string;
+  /** Why its removals need an operator, however sure the ledger is. */
+  suspicion?: string;
   /** The claim is a birth, and the verdict may yet show it to have replaced a machine. */
   hasRivals: boolean;
   /** The claim is a death, and only its address shows that it is not the holder's. */
@@ -119,10 +120,7 @@ function asIfReleased(host: HostRecord, handler: TaskHandler, entry: LedgerEntry
   const { claim } = entry;
   const ledger = supposing(host, entry);
   const task = taskFor(host, handler, ledger, [ledger.interpretations.get(claim.id) ?? entry]);
-  const unconfirmed = claim.signs?.otherId
-    ? looksLikeRebuild(claim)
-    : 'no witness has found this machine absent';
-  const reason = doubtOf(entry) ?? unconfirmed;
+  const reason = doubtOf(entry) ?? 'no witness has found this machine absent';
   // A claim that is undecided has retired nobody, so it settles nobody's retirement.
   if (entry.kind === 'birth') return 'work' in task ? { ...task, receipts: [], uncertainty: reason } : task;
   if ('work' in task) return { ...task, receipts: [], doubt: reason };
@@ -142,6 +140,7 @@ function taskFor(host: HostRecord, handler: TaskHandler, ledger: Ledger, entries
     ledger,
     receipts: retired.flatMap(receiptsOf),
     uncertainty: isFirstCleanUp(host, first, handler.name) ? undefined : doubtOf(first),
+    suspicion: first.claim.suspicion,
     hasRivals: first.kind === 'birth' && first.rivals.length > 0,
     mayMeanHolder: first.kind === 'death' && first.rival?.retired === null,
     contested: retired.some((life) => life.contestedBy !== undefined),
@@ -305,7 +304,7 @@ function nothingOwed(host: HostRecord, entry: LedgerEntry, handler: string): Res
   return bareResult(status, `this machine's clean-up was already ${status}, for an earlier event`);
 }
 
-function releaseOf(host: HostRecord, claims: Claim[]): Pick<Task, 'releasedAt' | 'isPastBrake'> {
+export function releaseOf(host: HostRecord, claims: Claim[]): Pick<Task, 'releasedAt' | 'isPastBrake'> {
   const releases = host.events
     .filter((event): event is Decision => event.type === 'operator.release')
     .filter(isAboutAny(claims));

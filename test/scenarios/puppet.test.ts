@@ -1,6 +1,7 @@
 import { copyFileSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { freePort } from '../../scripts/lab/ports.js';
 import { CA_NAME, isPuppetInstalled, type PuppetCa, startPuppetCa } from '../../scripts/lab/puppet/ca.js';
 import { PATIENCE } from '../../scripts/lab/puppet/java.js';
 import { type PuppetDb, startPuppetDb } from '../../scripts/lab/puppet/puppetdb.js';
@@ -14,11 +15,6 @@ import { created, destroyed, recordsOf } from '../support/world.js';
 
 const ago = (minutes: number) => Date.now() - minutes * MINUTE;
 const minutesAgo = (minutes: number) => formatTime(ago(minutes));
-
-async function suspicionAt(sexton, name: string) {
-  const { events } = await sexton.host(name);
-  return events.find(({ type }) => type === 'rebuild.suspected');
-}
 
 describe.skipIf(!isPuppetInstalled())('on a real Puppet CA and PuppetDB', () => {
   let ca: PuppetCa;
@@ -156,34 +152,69 @@ describe.skipIf(!isPuppetInstalled())('on a real Puppet CA and PuppetDB', () => 
       expect([birth.status, await ca.request(name)]).toEqual(['done', 200]);
     });
 
-    it.each([
-      ['the CA alone', { puppetdb: undefined }],
-      ['PuppetDB too', {}],
-    ])('is held as a rebuild if only its certificate shows the predecessor, with %s', async (_, system) => {
-      const { sexton, name, a, b, until } = await start(system);
-      await ca.enrolAt(Date.now() - 7 * DAY, name, a);
+    describe('whose predecessor only the CA knows', () => {
+      const LOOKS_LIKE_REBUILD = /looks like a rebuild: what has the id i-a/;
 
-      await sexton.settle(created(b));
-      const { id } = await suspicionAt(sexton, name);
-      await until(id, 'other', new RegExp(`looks like a rebuild: .* has the id ${a.instanceId}`));
-      expect(await ca.request(name)).toBe(400);
+      it.each([
+        ['a certificate, with the CA alone', { puppetdb: undefined }, true],
+        ['a certificate, with PuppetDB too', {}, true],
+        ['a request', { puppetdb: undefined }, false],
+      ])('is held over %s, and a release takes only that', async (_, system, isSigned) => {
+        const { sexton, name, a, b, until, records } = await start(system);
+        await (isSigned ? ca.enrolAt(Date.now() - 7 * DAY, name, a) : ca.request(name, a));
 
-      await sexton.admin('POST', `/events/${id}/release`);
-      await expect.poll(() => ca.stateOf(name)).toBeUndefined();
-      expect(await ca.admits(await ca.enrol(name))).toBe(true);
-    });
+        const [{ id }] = await sexton.post(created(b));
+        await until(id, 'other', LOOKS_LIKE_REBUILD);
+        expect(await ca.request(name)).toBe(400);
 
-    it.each([
-      ['its own id', ({ b }) => b],
-      ['no id', () => ({})],
-      ["another platform's id", () => ({ instanceId: '101' })],
-    ])('is no rebuild if the certificate has %s', async (_, idsOf) => {
-      const world = await start({ puppetdb: undefined });
-      await ca.enrolAt(Date.now() - 7 * DAY, world.name, idsOf(world));
+        await sexton.admin('POST', `/events/${id}/release`);
+        await expect.poll(async () => (await sexton.result(id, 'other')).status).toBe('done');
+        expect(await ca.admits(await ca.enrol(name))).toBe(true);
+        await expect.poll(records).toEqual(recordsOf(name, b.addresses[0]));
+      });
 
-      const birth = await world.sexton.settle(created(world.b));
+      it("is held no longer once that machine's death has cleaned up", async () => {
+        const { sexton, name, a, b, until } = await start({ puppetdb: undefined });
+        await ca.enrolAt(Date.now() - 7 * DAY, name, a);
+        const [{ id }] = await sexton.post(created(b));
+        await until(id, 'other', LOOKS_LIKE_REBUILD);
 
-      expect([birth.status, await suspicionAt(world.sexton, world.name)]).toEqual(['done', undefined]);
+        await sexton.settle(destroyed(a, minutesAgo(5)));
+
+        await expect.poll(async () => (await sexton.result(id, 'other')).status).toBe('skipped');
+        expect(await ca.stateOf(name)).toBeUndefined();
+      });
+
+      it.each([
+        ['its own id', (id: string) => ({ instanceId: id })],
+        ['its own id in capitals', (id: string) => ({ instanceId: id.replace('b', 'B') })],
+        ['no id', () => ({})],
+        ["another platform's id", () => ({ instanceId: '101' })],
+      ])('is no rebuild if the certificate has %s', async (_, idsOf) => {
+        const { sexton, name, b } = await start({ puppetdb: undefined });
+        await ca.enrolAt(Date.now() - 7 * DAY, name, idsOf(b.instanceId));
+
+        expect([(await sexton.settle(created(b))).status, await ca.stateOf(name)]).toEqual([
+          'done',
+          'signed',
+        ]);
+      });
+
+      it('is no rebuild if the creation is older than the certificate', async () => {
+        const { sexton, name, a, b } = await start({ puppetdb: undefined });
+        await ca.enrol(name, b);
+
+        const birth = await sexton.settle(created(a, minutesAgo(20)));
+
+        expect([birth.status, await ca.stateOf(name)]).toEqual(['done', 'signed']);
+      });
+
+      it('does not wait for the CA if it is protected', async () => {
+        const away = { url: `https://127.0.0.1:${await freePort()}`, puppetdb: undefined };
+        const { sexton, b } = await start(away, { protect: ['host*'] });
+
+        expect((await sexton.settle(created(b))).status).toBe('skipped');
+      });
     });
 
     it('is held, and not passed over, where nothing tells whose the certificate in its way is', async () => {

@@ -12,7 +12,7 @@ const WAITS_FOR_HOLDER = /has yet to show which entries are its own/;
 async function startBeforeLateDeath(runner: boolean) {
   const { salt, start } = await startSaltSystems(runner);
   const sexton = await start({ bus: false, retry: { max: '1s' } });
-  await sexton.settle(created({ name: WEB1, addresses: ['192.0.2.2'] }, at(20)));
+  await sexton.settle(created({ name: WEB1, instanceId: 'i-b', addresses: ['192.0.2.2'] }, at(20)));
   return {
     salt,
     sexton,
@@ -25,16 +25,16 @@ async function startBeforeLateDeath(runner: boolean) {
 }
 
 describe.each(WAYS)('a late death, with %s,', (_, runner) => {
-  it('is held over a pending key that denies another', async () => {
+  it('is partial over a pending key that denies another', async () => {
     const { salt, sexton, lateDeath } = await startBeforeLateDeath(runner);
     salt.addKey(WEB1, 'pending', { pub: KEY_A });
     salt.addKey(WEB1, 'denied', { pub: KEY_B });
 
     const { reason, status } = await lateDeath('key');
-    await expect.poll(reason).toMatch(/pending key of .* may deny the new machine/);
+    await expect.poll(reason).toMatch(WAITS_FOR_HOLDER);
     sexton.advance(HOUR / 4);
 
-    await expect.poll(status).toBe('held');
+    await expect.poll(status).toBe('partial');
     expect(Object.keys(salt.keysOf(WEB1)).sort()).toEqual(['denied', 'pending']);
   });
 
@@ -70,4 +70,13 @@ it("a late death is not done until the holder's minion has started, where the ca
 
   await expect.poll(status).toBe('done');
   expect(salt.cacheOf(WEB1)).toEqual(['data', 'mine']);
+});
+
+it("a late death by name is done beside a stopped holder whose grains give that holder's id", async () => {
+  const { salt, sexton } = await startBeforeLateDeath(false);
+  salt.addMinion(WEB1, { instanceId: 'i-b', addresses: ['192.0.2.2'], alive: false, pub: KEY_B });
+
+  const death = await sexton.settle(destroyed({ name: WEB1 }, at(10)));
+
+  expect([death.status, salt.cacheOf(WEB1)]).toEqual(['done', ['data', 'mine']]);
 });

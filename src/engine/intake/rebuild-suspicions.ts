@@ -1,9 +1,7 @@
-import type { Handler } from '../../contracts/handler.js';
 import type { Witness } from '../../contracts/witness.js';
 import { type Claim, REBUILD } from '../../model/events.js';
 import { type HostRecord, ledgerOf } from '../../model/host.js';
 import type { Identify } from '../../model/identities.js';
-import { areComparableIds } from '../../model/ids.js';
 import { type Suspicion, suspicionAfterCreation, suspicionOfStranger } from '../../model/rebuilds.js';
 import type { NewClaim } from '../../store/hosts.js';
 import { type Arrival, draftClaim } from './claims.js';
@@ -40,27 +38,6 @@ export async function suspicionAfter(
   return (await witness.hasEntry(identities).catch(() => true)) ? ofStranger : undefined;
 }
 
-/** The same, for a system that can only show which machine it has under the name. */
-export async function suspicionFromIds(
-  host: HostRecord,
-  creation: Claim,
-  idsInTheWay: NonNullable<Handler['idsInTheWay']>,
-  bootWindow: number,
-): Promise<Suspicion | undefined> {
-  const { id, instanceId } = creation;
-  const ledger = ledgerOf(host);
-  const { claim, lives: [life] = [] } = ledger.interpretations.get(id) ?? {};
-  if (instanceId === undefined || !claim || !life) return undefined;
-  const suspicion =
-    suspicionAfterCreation(host, ledger, claim, bootWindow) ?? suspicionOfStranger(host, ledger, id);
-  if (!suspicion) return undefined;
-
-  const { instanceIds, addresses } = life;
-  const found = await idsInTheWay({ name: host.name, instanceIds, addresses });
-  const otherId = found.find((each) => !instanceIds.includes(each) && areComparableIds(each, instanceId));
-  return otherId === undefined ? undefined : { ...suspicion, signs: { ...suspicion.signs, otherId } };
-}
-
 export function draftSuspicion(name: string, { time, signs }: Suspicion, arrival: Arrival): NewClaim {
   // Several handlers may come to it at once, and the sender's id makes one event of theirs.
   const senderId = [signs.creation, signs.sighting].join(' ');
@@ -72,8 +49,7 @@ export function draftSuspicion(name: string, { time, signs }: Suspicion, arrival
   return { ...draft, claim: { ...draft.claim, signs, reason: reasonFor(signs) } };
 }
 
-function reasonFor({ creation, holder, otherId }: Suspicion['signs']): string {
-  if (otherId) return `an entry under this name has the id ${otherId}, and keeps a new machine out`;
+function reasonFor({ creation, holder }: Suspicion['signs']): string {
   if (!creation) return 'a system shows a newcomer under this name, and nobody announced a creation';
   return holder
     ? 'a creation with no new instance id may be a restart, or a new machine'

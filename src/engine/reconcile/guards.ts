@@ -92,7 +92,7 @@ const activity: Guard = (plan, { task: { work, ledger, lives }, verdict }) => {
   return plan;
 };
 
-const suspicion: Guard = (plan, { task: { claims } }) => holdRemovals(plan, claims[0].suspicion);
+const suspicion: Guard = (plan, { task }) => holdRemovals(plan, task.suspicion);
 
 const uncertainTime: Guard = (plan, { task: { uncertainty, claims, lives }, verdict }) => {
   // A birth's doubt is the ledger's, and ends there. After a second death, `gone` may only confirm the first one.

@@ -6,7 +6,7 @@ import { bareResult, isOpen } from '../../model/results.js';
 import { nextTask, type Task } from '../../model/tasks.js';
 import type { Conditions } from '../../store/leases.js';
 import type { Intake } from '../intake/intake.js';
-import { suspicionAfter, suspicionFromIds } from '../intake/rebuild-suspicions.js';
+import { suspicionAfter } from '../intake/rebuild-suspicions.js';
 import {
   deathsBeforeCreations,
   deathsUnderEarlierNames,
@@ -21,6 +21,7 @@ import { Attempt, type HandlerDependencies } from './attempt.js';
 import type { GuardedPlan } from './guards.js';
 import type { Conclusion, JobType } from './job-type.js';
 import type { LeasedHost } from './leased-host.js';
+import { taskForUnknownPredecessor } from './predecessor.js';
 
 /** One handler's work: its tasks at a host, most urgent first. */
 export function handlerJob(dependencies: HandlerDependencies, intake: Intake): JobType<Task | NoOp> {
@@ -46,32 +47,33 @@ export function handlerJob(dependencies: HandlerDependencies, intake: Intake): J
       await intake.fileAll(await deathsBeforeCreations(host, claims, hosts));
   }
 
-  /** A creation that leaves the handler nothing to do may yet have a predecessor in its way, whom nobody announced. */
-  async function lookForPredecessor(host: HostRecord, noOp: NoOp): Promise<Conclusion> {
+  /** What seems to be nothing to do may be work after all, for a system that hides whom it refuses. */
+  async function reconsider(host: HostRecord, noOp: NoOp): Promise<Task | NoOp> {
     const { policy, observer, now } = dependencies;
     const { idsInTheWay } = running.handler;
-    const creation = noOp.claims.find(({ type }) => type === 'instance.created');
-    if (!idsInTheWay || !creation || noOp.result.status !== 'skipped') return noOp;
-
-    const ask: typeof idsInTheWay = (sought) =>
-      callOut(`${running.name}'s look`, running.timeout, () =>
-        observer.contacting(system, idsInTheWay(sought)),
-      );
+    if (!idsInTheWay) return noOp;
+    const ask: typeof idsInTheWay = async (sought) =>
+      policy.protection([sought.name], sought.addresses) === undefined
+        ? callOut(`${running.name}'s look`, running.timeout, () =>
+            observer.contacting(system, idsInTheWay(sought)),
+          )
+        : [];
     try {
-      const suspicion = await suspicionFromIds(host, creation, ask, policy.bootWindow);
-      if (suspicion) await intake.suspectRebuild(host.name, suspicion);
-      return noOp;
+      return (await taskForUnknownPredecessor(host, noOp, ask)) ?? noOp;
     } catch (error) {
-      const progress = { ...resultOf(host, creation, running.name).progress };
-      return { result: { progress, ...bareResult(...retryOrFail(error, progress, now(), policy)) } };
+      const earlier = resultOf(host, noOp.claims[0], running.name);
+      const progress = { ...earlier.progress };
+      const [status, reason] = retryOrFail(error, progress, now(), policy);
+      return { claims: noOp.claims, result: { ...earlier, status, reason, progress, derived: undefined } };
     }
   }
 
-  async function run(task: Task | NoOp, leased: LeasedHost): Promise<Conclusion> {
+  async function run(owed: Task | NoOp, leased: LeasedHost): Promise<Conclusion> {
     const { record: host, conditions } = leased;
     const putsBack = running.handler.addressRecords !== undefined && !conditions.isPaused;
-    await fileWhatFollows(host, task.claims, putsBack);
-    if ('result' in task) return lookForPredecessor(host, task);
+    await fileWhatFollows(host, owed.claims, putsBack);
+    const task = 'result' in owed ? await reconsider(host, owed) : owed;
+    if ('result' in task) return task;
 
     const first =
       task.work.kind === 'restore' && (await earlierNameToRestore(task.holders, running.name, hosts));

@@ -15,7 +15,6 @@ import type { Ledger } from '../../model/ledger/fold.js';
 import { areForeign, type Life } from '../../model/ledger/machine.js';
 import { earliestOf, SKEW } from '../../model/ledger/order.js';
 import { awaitsCreation, type Entries, nextOwed, waiting } from '../../model/owed.js';
-import { looksLikeRebuild } from '../../model/rebuilds.js';
 import { bareResult, type Progress, type Result, type Status, type Verdict } from '../../model/results.js';
 import { formatDuration, MINUTE, SECOND } from '../../model/time.js';
 import { afterFirstLook } from '../../model/verdict.js';
@@ -125,7 +124,7 @@ class Round {
       case 'unreached':
         return this.waitFor(ruling.answers, reason);
       case 'hold':
-        return this.open('held', isRebuild ? looksLikeRebuild(question.claims[0], reason) : afterWaiting);
+        return this.open('held', isRebuild ? `this looks like a rebuild: ${reason}` : afterWaiting);
       case 'dismiss':
         return this.dismissed(
           answers.find(says('refuted'))?.reason ??

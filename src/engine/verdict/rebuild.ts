@@ -33,9 +33,7 @@ export function ruleOnRebuild(
   if (novelties.every((novelty) => novelty === 'old')) {
     const isSilent = answers.some(({ mustLast }) => mustLast !== undefined);
     const mayYetCome = signs?.creation !== undefined && isSilent && now < time + bootWindow;
-    if (mayYetCome) return { kind: 'wait' };
-    // Another id may also have come with a disk that was copied, so that alone is for an operator.
-    return { kind: signs?.otherId === undefined ? 'dismiss' : 'hold' };
+    return { kind: mayYetCome ? 'wait' : 'dismiss' };
   }
 
   const isNew = novelties.includes('new');

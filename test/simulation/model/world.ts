@@ -188,11 +188,25 @@ class World {
         this.awaitingOperator.add(id);
         this.timeline.after(this.dice.operator.between(10 * MINUTE, HOUR), () => this.callOperator(host, id));
       }
-      const truth = this.truths.get(host.events.get(id));
-      if (truth?.kind !== 'death' || host.open.has(id)) continue;
-      if (statusOf(host, host.events.get(id)) === 'done')
-        this.lookForGhost('done with a ghost', truth.machine);
+      const claim = host.events.get(id);
+      if (host.open.has(id) || statusOf(host, claim) !== 'done') continue;
+      for (const machine of this.endedBy(claim, host)) this.lookForGhost('done with a ghost', machine);
     }
+  }
+
+  /** A death's own machine, or the dead ones that a creation or a suspected rebuild has retired. */
+  private endedBy(claim: Claim, host: StoredHost): Machine[] {
+    const truth = this.truths.get(claim);
+    if (truth?.kind === 'death') return [truth.machine];
+    if (claim.type !== 'instance.created' && claim.type !== 'rebuild.suspected') return [];
+    const reading = ledgerOf(host.read()).interpretations.get(claim.id);
+    const retired = reading?.kind === 'death' ? reading.lives : (reading?.replaced ?? []);
+    return retired
+      .map(
+        ({ claims }) =>
+          claims.flatMap(({ id }) => this.truths.get(host.events.get(id)) ?? []).at(-1)?.machine,
+      )
+      .filter((machine) => machine?.state === 'dead');
   }
 
   private async callOperator(stored: StoredHost, id: string): Promise<void> {
