@@ -1,5 +1,5 @@
 import { handlerTypes } from '../../handlers/index.js';
-import { ConfigError, ConfigFile } from '../config/file.js';
+import { ConfigError, ConfigFile, readText } from '../config/file.js';
 import { type Config, loadConfig, type TypeCatalog } from '../config/load.js';
 import { isMapping, valueAt } from '../model/json.js';
 import { sourceTypes } from '../sources/index.js';
@@ -16,18 +16,20 @@ export async function loadCatalog(): Promise<TypeCatalog> {
 
 /** Loads the config with only the types that it names, since the others' code would stay in memory for nothing. */
 export async function loadConfigWithItsTypes(path: string): Promise<Config> {
-  const values = new ConfigFile(path, process.env).values();
+  // It may be a pipe, which can be read only once.
+  const text = readText(path);
+  const values = new ConfigFile(path, process.env, text).values();
   const systems = await load(systemTypes, typesIn(values.systems));
   // A system's `poll` implies a source.
   const mayPoll = systems.some(({ schema }) => 'poll' in schema.properties);
   const sources = await load(sourceTypes, mayPoll ? undefined : typesIn(values.sources));
   const handlers = await load(handlerTypes, typesIn(values.handlers));
   try {
-    return loadConfig(path, { systems, sources, handlers });
+    return loadConfig(path, { systems, sources, handlers }, process.env, text);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     // The message for a misspelt type lists them all.
-    return loadConfig(path, await loadCatalog());
+    return loadConfig(path, await loadCatalog(), process.env, text);
   }
 }
 

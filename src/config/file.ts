@@ -213,7 +213,7 @@ function offsetOf(node: unknown): number {
   return (isNode(node) && node.range?.[0]) || 0;
 }
 
-function readText(path: string): string {
+export function readText(path: string): string {
   try {
     return decodeText(readFileSync(path));
   } catch (error) {

@@ -54,7 +54,7 @@ function createRoutes(
 /** Everything under /api/v1. Even to learn that a route does not exist takes a token. */
 function api(backend: Backend, logins: LoginRecords, log: Logger): Router {
   const identify = tokenCheck(backend.access, logins);
-  let ofParts: Promise<Router> | undefined;
+  let ofParts: Router | undefined;
   return Router().use(
     (request, response, next) => {
       Object.assign(response.locals, identify(request));
@@ -64,8 +64,8 @@ function api(backend: Backend, logins: LoginRecords, log: Logger): Router {
     },
     routerOf<Backend>(apiRoutes, backend),
     async (request, response, next) => {
-      ofParts ??= routerOfParts(backend, log);
-      (await ofParts)(request, response, next);
+      ofParts ??= await routerOfParts(backend, log);
+      ofParts(request, response, next);
     },
   );
 }

@@ -31,7 +31,7 @@ export async function readBody(
   try {
     if (encoding !== 'identity') throw new InputError(`Content-Encoding ${quote(encoding)} is not supported`);
     if (Number(length) > maxBuffer) throw new MaxBufferError();
-    // Most bodies come in one packet with their head. The library would map a page of memory for each.
+    // Most bodies come in one packet with their head, and are there a tick later. The library would map memory for each.
     await Promise.resolve();
     if (request.readableLength === Number(length)) return request.read() ?? Buffer.alloc(0);
 
@@ -39,6 +39,8 @@ export async function readBody(
     const chunks = through ? request.pipe(through) : request.iterator({ destroyOnReturn: false });
     return await getStreamAsBuffer(chunks, { maxBuffer });
   } catch (error) {
+    // The library hangs all that it has read on the error, which lives as long as the connection.
+    Reflect.deleteProperty(error as Error, 'bufferedData');
     if (error instanceof MaxBufferError)
       throw new LimitError(`the body is larger than the limit of ${megabytes} MB`);
     throw error instanceof InputError || error instanceof UnverifiableError ? error : cutShort(error);

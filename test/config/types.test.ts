@@ -1,4 +1,6 @@
-import { expect, it } from 'vitest';
+import { execFileSync, spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { expect, it, onTestFinished } from 'vitest';
 import { handlerTypes } from '../../handlers/index.js';
 import { catalog } from '../../src/app/catalog.js';
 import { loadConfigWithItsTypes } from '../../src/app/load-types.js';
@@ -24,6 +26,15 @@ it('reads a config with only its types as with all, the source that a poll impli
 
   expect(config.sources.map(({ kind }) => kind.type)).toContain('poll');
   expect(config).toEqual(loadConfig(path, catalog));
+});
+
+it('reads a config from a pipe', async () => {
+  const path = join(scratchFolder(), 'pipe');
+  execFileSync('mkfifo', [path]);
+  const writer = spawn('cp', [writeConfig(scratchFolder(), { systems: FLEET }), path]);
+  onTestFinished(() => void writer.kill());
+
+  expect((await loadConfigWithItsTypes(path)).systems).toMatchObject([{ name: 'fleet' }]);
 });
 
 it('names every type where one is misspelt', async () => {

@@ -1,6 +1,9 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { PassThrough } from 'node:stream';
 import { expect, it, onTestFinished } from 'vitest';
+import { readBody } from '../../src/http/body.js';
+import { UnverifiableError } from '../../src/model/errors.js';
 import { secretOf, signed } from '../sources/signing.js';
 import { OPS_TOKEN, scratchFolder, writeConfig } from '../support/config.js';
 import { serveWith } from '../support/processes.js';
@@ -31,6 +34,20 @@ it('refuses a wrongly signed body that comes a byte at a time, within a small he
   const { status } = begin(sexton.url, headers, `${'1\r\nx\r\n'.repeat(MEGABYTE)}0\r\n\r\n`);
 
   expect(await status).toBe(401);
+});
+
+it('keeps nothing of a body that it has refused', async () => {
+  const request = Object.assign(new PassThrough(), { headers: {} });
+  const through = new PassThrough();
+  const reading = readBody(request, 2, through);
+  request.write(Buffer.alloc(MEGABYTE));
+  await once(through, 'data');
+
+  const refusal = new UnverifiableError('no room');
+  through.destroy(refusal);
+
+  await expect(reading).rejects.toBe(refusal);
+  expect(Object.values(refusal).filter(Buffer.isBuffer)).toEqual([]);
 });
 
 it('drops the oldest of too many unverified bodies, and still serves those who sign or show a token', async () => {

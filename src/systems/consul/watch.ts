@@ -108,12 +108,8 @@ export function differenceOf(
 }
 
 /** The index alone will not do, since a cluster that was restored or made anew counts the same numbers again. */
-function isUnchanged(
-  before: CatalogNode | undefined,
-  { ModifyIndex, ID, Address, Meta }: CatalogNode,
-): boolean {
-  const isSameWrite = before?.ModifyIndex === ModifyIndex && before.ID === ID && before.Address === Address;
-  return isSameWrite && isDeepStrictEqual(before.Meta, Meta);
+function isUnchanged(before: CatalogNode | undefined, after: CatalogNode): boolean {
+  return before?.ModifyIndex === after.ModifyIndex && isDeepStrictEqual(before, after);
 }
 
 /** A rare change is seen at once, and a catalog that never rests does not make the watch spin. */

@@ -45,6 +45,15 @@ it('reads a name with no query of its own, with all its values and their TTLs', 
   expect(await isQueried('pair')).toBe(false);
 });
 
+it('spells a wildcard in a value as a query does', async () => {
+  const { dns, untilCopied } = await inLargeBurst(['odd 60 PTR *.apps']);
+  await untilCopied();
+
+  expect(await dns.lookUp(ZONE, `odd.${ZONE}`, ['PTR'])).toEqual(
+    recordsOf(['PTR', 60, `\\042.apps.${ZONE}`]),
+  );
+});
+
 it('sees what others have changed since the copy', async () => {
   const { bind, lookUp, untilCopied } = await inLargeBurst([]);
   await untilCopied();

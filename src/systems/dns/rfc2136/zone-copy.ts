@@ -2,6 +2,8 @@ import { crc32 } from 'node:zlib';
 import { MINUTE, SECOND } from '../../../model/time.js';
 import { PackedRecords } from '../packed.js';
 import type { RecordSet, RecordType, ZoneRecord } from '../provider.js';
+import { isNaming } from '../record-types.js';
+import { withoutWildcards } from '../wire/names.js';
 
 /** The look-ups in one burst after which the zone is first copied. */
 const LARGE_BURST = 1000;
@@ -13,7 +15,7 @@ const BACKOFF = 4;
 /** A wrong guess splits its probe's message, which costs as much as a dozen queries. */
 const MOST_WRONG_GUESSES = 50;
 
-/** Then the count starts over, without the copy. No probe can test a TTL, so the one in the journal can be this old. */
+/** Then the count starts over, without the copy. The TTLs and delegations that it shows, which no probe tests, are no older. */
 const LASTS = MINUTE;
 const BURST_ENDS_AFTER = SECOND;
 
@@ -117,7 +119,8 @@ function setsOf(records: ZoneRecord[], types: RecordType[]): RecordSet[] {
     return {
       type,
       ttl: Math.min(...own.map(({ ttl }) => ttl)),
-      values: own.map(({ value }) => value).sort(),
+      // As a query's answer spells them.
+      values: own.map(({ value }) => (isNaming(type) ? withoutWildcards(value) : value)).sort(),
     };
   });
   return sets.filter(({ values }) => values.length > 0);
