@@ -199,6 +199,8 @@ async function planMinion(
 
   const spared = { ...cache, items: rest };
   if (isAllMeant || isStrangers) return { changes, left: [leftover(spared, true)] };
+  // No ping may come between the last look and a flush, as the successor may start meanwhile. The next plan can tell.
+  if (changes.length > 0) return { changes, left: [leftover(spared, false)] };
   if (work.kind === 'retirement' && !(await isRewritten(cache, key, host, salt)))
     return { changes, left: [unlikeHolders(leftover(spared, false))] };
   return { changes, left: [leftover(spared, await isShownAnothers(key, identity, host, salt))] };

@@ -1,8 +1,9 @@
-import { type Claim, isClaim, meaningOf, REBUILD, SWEEP } from './events.js';
+import { type Claim, isClaim, isEvidence, meaningOf, REBUILD, SWEEP } from './events.js';
 import { type HostRecord, ledgerOf, statusOf } from './host.js';
 import { mayBeRebuild } from './ledger/deaths.js';
 import type { Ledger } from './ledger/fold.js';
 import { deathsOf, type Life } from './ledger/machine.js';
+import { earliestOf } from './ledger/order.js';
 import { isOpen } from './results.js';
 
 /** A reason to ask whether a new machine has come in the holder's place, where no instance id says so. */
@@ -64,6 +65,17 @@ export function suspicionAfterSighting(
   if (!creation && !hasEntry && time - (holder.born ?? 0) <= bootWindow) return undefined;
   const signs = { creation: creation?.id, sighting: id };
   return unlessRaised(host, ledger, holder, { time: (creation?.time ?? time) - 1, signs });
+}
+
+/** Long before this creation, an earlier one of the machine raised a suspicion, and no system has seen it sign in since. */
+export function mayBeLockedOut(life: Life, creation: Claim, host: HostRecord): boolean {
+  const answered = host.events.filter(isEvidence).flatMap(({ targets }) => targets);
+  const isUnanswered = ({ id, signs, time }: Claim): boolean =>
+    time < earliestOf(creation) &&
+    life.claims.some((own) => own.id === signs?.creation) &&
+    !answered.includes(id) &&
+    !life.sightings.some(({ report, activeAt = 0 }) => !report?.tentative && activeAt > time);
+  return host.events.filter(isClaim).some(isUnanswered);
 }
 
 function soleHolder({ holders }: Ledger): Life | undefined {

@@ -15,6 +15,7 @@ import type { Ledger } from '../../model/ledger/fold.js';
 import { areForeign, type Life } from '../../model/ledger/machine.js';
 import { earliestOf, SKEW } from '../../model/ledger/order.js';
 import { awaitsCreation, type Entries, nextOwed, waiting } from '../../model/owed.js';
+import { mayBeLockedOut } from '../../model/rebuilds.js';
 import { bareResult, type Progress, type Result, type Status, type Verdict } from '../../model/results.js';
 import { formatDuration, MINUTE, SECOND } from '../../model/time.js';
 import { afterFirstLook } from '../../model/verdict.js';
@@ -205,7 +206,8 @@ class Round {
     const answers = cleared.flatMap((each) => each.answers);
     const successor = answers.find((each) => each.successor);
     const isTwo =
-      rebuild !== undefined && answers.some((each) => showsTwoMachines(each, rebuild, this.question));
+      rebuild !== undefined &&
+      answers.some((each) => showsTwoMachines(each, rebuild, this.question, this.host));
     const dead = isTwo ? cleared : gone;
 
     const events: LedgerEvent[] = successor ? this.sightingOf(successor) : [];
@@ -287,9 +289,16 @@ const WHY_DISMISSED: Partial<Record<Question['kind'], string>> = {
 };
 
 /** Whether the death was that of a machine before this creation, and the successor is the one that it created. */
-function showsTwoMachines(heard: WitnessAnswer, creation: Claim, { claims, lives }: Question): boolean {
-  // A key that is only offered, where the system knows no other, may be the dead machine's own.
-  if (!heard.successor || (heard.successor.tentative && heard.answer === 'unknown')) return false;
+function showsTwoMachines(
+  heard: WitnessAnswer,
+  creation: Claim,
+  { claims, lives }: Question,
+  host: HostRecord,
+): boolean {
+  if (!heard.successor) return false;
+  // A key that is only offered may be the dead machine's own, if the system knows no other or may never have let it in.
+  const mayBeOwn = heard.answer === 'unknown' || lives.some((life) => mayBeLockedOut(life, creation, host));
+  if (heard.successor.tentative && mayBeOwn) return false;
   return !lives.some((life) => outlivedCreation(claims[0], creation, life));
 }
 
