@@ -7,6 +7,7 @@ import type {
   Note,
   Plan,
 } from '../../src/contracts/handler.js';
+import { shareAny } from '../../src/model/addresses.js';
 import { spellingsOf } from '../../src/model/names.js';
 import type { Ending } from '../../src/model/work.js';
 import { meansAll, mergePlans, noGhost, unlikeHolders } from '../plans.js';
@@ -43,10 +44,14 @@ export function registryHandler<Raw>(
     return (await Promise.all([...new Set([...own, ...otherNames])].map(findUnder))).flat();
   };
 
-  async function idsInTheWay(host: ItemHost): Promise<string[]> {
+  async function idsInTheWay(host: ItemHost, createdAt: number): Promise<string[]> {
     const items = (await findAll({ purpose: 'find', host }, [])).map(({ item }) => item);
     const inTheWay = items.filter(({ blocksSuccessor, server, keep }) => blocksSuccessor && !server && !keep);
-    return inTheWay.flatMap(({ instanceId }) => instanceId ?? []);
+    // It got in with one of them, as it would from a copied disk.
+    const hasJoined = inTheWay.some(
+      ({ activeAt = 0, addresses = [] }) => activeAt > createdAt && shareAny(addresses, host.addresses),
+    );
+    return hasJoined ? [] : inTheWay.flatMap(({ instanceId }) => instanceId ?? []);
   }
 
   return {

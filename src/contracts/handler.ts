@@ -173,8 +173,8 @@ export interface Handler<C extends Change = Change, Kind extends WorkKind = Work
    * `follow-up`. One worker calls it, at each `poll` of its system and when machines are seen to start.
    */
   findArrivals?(file: (entries: NewEntry[]) => Promise<void>, spellings?: string[]): Promise<void>;
-  /** For a system that keeps no trace of a machine that it refuses: the instance ids in the entries that would refuse one. */
-  idsInTheWay?(host: Omit<SoughtHost, 'spellings'>): Promise<string[]>;
+  /** For a system that keeps no trace of whom it refuses: the instance ids in the entries that would refuse this new machine. */
+  idsInTheWay?(machine: Omit<SoughtHost, 'spellings'>, createdAt: number): Promise<string[]>;
   /** For a handler whose entries point names at addresses, as DNS records do. */
   addressRecords?: AddressRecords;
   restore?: Restorer;

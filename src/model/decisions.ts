@@ -109,6 +109,7 @@ const AFTER: Record<Action, (result: Result, reason?: string) => Result> = {
       ceiling: changes.map(({ key }) => key),
       firstCeiling: progress?.firstCeiling ?? progress?.ceiling,
       marks: progress?.marks,
+      otherIds: progress?.otherIds,
       ceilingFor: progress?.ceilingFor,
     },
   }),

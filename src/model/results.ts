@@ -60,6 +60,8 @@ export interface Progress {
   firstCeiling?: string[];
   /** For a drop or a revocation: its result's `marks`. */
   marks?: string[];
+  /** For a creation: its task's `otherIds`. */
+  otherIds?: string[];
   /** Written to the journal, and so perhaps applied. */
   journalled?: JournalledChange[];
   /** When the present run of faults or waits began, and how long it is. */

@@ -57,6 +57,8 @@ export interface Task {
   uncertainty?: string;
   /** Why its removals need an operator, however sure the ledger is. */
   suspicion?: string;
+  /** The ids of the work's machines that only this handler's system shows, and the ledger does not know. */
+  otherIds?: string[];
   /** The claim is a birth, and the verdict may yet show it to have replaced a machine. */
   hasRivals: boolean;
   /** The claim is a death, and only its address shows that it is not the holder's. */

@@ -185,6 +185,58 @@ describe.skipIf(!isPuppetInstalled())('on a real Puppet CA and PuppetDB', () => 
         expect(await ca.stateOf(name)).toBeUndefined();
       });
 
+      async function startHeld(system: object = { puppetdb: undefined }) {
+        const world = await start(system);
+        await ca.enrolAt(Date.now() - 7 * DAY, world.name, world.a);
+        const [{ id }] = await world.sexton.post(created(world.b, minutesAgo(2)));
+        await world.until(id, 'other', LOOKS_LIKE_REBUILD);
+        const statusOf = async (event = id) => (await world.sexton.result(event, 'other'))?.status;
+        return {
+          ...world,
+          id,
+          statusOf,
+          release: (event = id) => world.sexton.admin('POST', `/events/${event}/release`),
+        };
+      }
+
+      it("does not take that machine's late death by name for its own", async () => {
+        const { sexton, name, b, records, statusOf, release } = await startHeld();
+        await release();
+        await expect.poll(statusOf).toBe('done');
+        await ca.enrol(name, b);
+
+        const death = await sexton.settle(destroyed({ name }));
+
+        expect([death.status, await ca.stateOf(name)]).toEqual(['held', 'signed']);
+        expect(await records()).toEqual(recordsOf(name, b.addresses[0]));
+      });
+
+      it.each([
+        ['a time', true],
+        ['no time', false],
+      ])('is held again when it is rebuilt once more, with %s', async (_, isDated) => {
+        const { sexton, name, statusOf, release } = await startHeld();
+
+        const [{ id }] = await sexton.post(
+          created({ name, instanceId: 'i-c', addresses: ['192.0.2.3'] }, isDated ? minutesAgo(0) : undefined),
+        );
+        await expect.poll(() => statusOf(id)).toBe('held');
+        await release(id);
+
+        await expect.poll(() => statusOf(id)).toBe('done');
+        expect(await ca.request(name)).toBe(200);
+      });
+
+      it('keeps the certificate, though released, once it has run with it', async () => {
+        const { name, b, statusOf, release } = await startHeld({});
+        await db.sendFacts(name, { addresses: b.addresses });
+
+        await release();
+
+        await expect.poll(statusOf).toBe('skipped');
+        expect(await ca.stateOf(name)).toBe('signed');
+      });
+
       it.each([
         ['its own id', (id: string) => ({ instanceId: id })],
         ['its own id in capitals', (id: string) => ({ instanceId: id.replace('b', 'B') })],

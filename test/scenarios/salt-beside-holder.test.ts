@@ -80,3 +80,21 @@ it("a late death by name is done beside a stopped holder whose grains give that 
 
   expect([death.status, salt.cacheOf(WEB1)]).toEqual(['done', ['data', 'mine']]);
 });
+
+it("takes no denied key for a successor's, where the machine itself may have been kept out all along", async () => {
+  const { salt, start } = await startSaltSystems(false);
+  const sexton = await start({ bus: false, retry: { max: '1s' } });
+  const machine = { name: WEB1, addresses: ['192.0.2.2'] };
+  salt.addMinion(WEB1, { addresses: ['192.0.2.1'], alive: false, pub: KEY_A });
+  salt.addKey(WEB1, 'denied', { pub: KEY_B });
+  await sexton.settle(created(machine));
+  sexton.advance(HOUR / 5);
+  sexton.advance(HOUR / 5);
+  await sexton.settle(created(machine));
+
+  const [{ id }] = await sexton.post(destroyed(machine));
+
+  await expect.poll(async () => (await sexton.result(id, 'witness')).status).toBe('done');
+  await expect.poll(async () => (await sexton.result(id, 'cache')).status).toBe('held');
+  expect((await sexton.result(id, 'cache')).reason).toMatch(/may have happened before/);
+});

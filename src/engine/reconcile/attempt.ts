@@ -65,12 +65,15 @@ export class Attempt {
     const results = task.claims.map((claim) => resultOf(host, claim, running.name));
     const earlier = results.find((result) => result.progress !== undefined) ?? bareResult('pending');
     this.progress = earlier.progress ? carriedOver(earlier.progress, task, results) : {};
-    this.plan = earlier;
+    this.progress.otherIds = task.otherIds;
+    this.plan = task.otherIds ? { ...earlier, foundOthers: true } : earlier;
     const { allowed } = task.claims[0];
     if (allowed) this.progress.ceiling ??= allowed[running.name] ?? [];
 
     const hasWitnesses = showingLife(witnesses).length > 0 || owes(host, task.claims[0], WITNESS);
-    this.verdict = hasWitnesses ? verdictOn(host, task, now(), conditions.gapAt) : undefined;
+    const hasNobodyToAskAbout = task.otherIds !== undefined && task.lives.length === 0;
+    this.verdict =
+      hasWitnesses && !hasNobodyToAskAbout ? verdictOn(host, task, now(), conditions.gapAt) : undefined;
   }
 
   /** The first plan is the ceiling, so it is read at once, however long the work must wait after that. */

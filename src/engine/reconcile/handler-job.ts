@@ -21,7 +21,7 @@ import { Attempt, type HandlerDependencies } from './attempt.js';
 import type { GuardedPlan } from './guards.js';
 import type { Conclusion, JobType } from './job-type.js';
 import type { LeasedHost } from './leased-host.js';
-import { taskForUnknownPredecessor } from './predecessor.js';
+import { type IdsInTheWay, withUnknownPredecessors } from './predecessor.js';
 
 /** One handler's work: its tasks at a host, most urgent first. */
 export function handlerJob(dependencies: HandlerDependencies, intake: Intake): JobType<Task | NoOp> {
@@ -47,24 +47,26 @@ export function handlerJob(dependencies: HandlerDependencies, intake: Intake): J
       await intake.fileAll(await deathsBeforeCreations(host, claims, hosts));
   }
 
-  /** What seems to be nothing to do may be work after all, for a system that hides whom it refuses. */
-  async function reconsider(host: HostRecord, noOp: NoOp): Promise<Task | NoOp> {
+  /** A creation may owe more than the ledger knows, in a system that hides whom it refuses. */
+  async function reconsider(
+    host: HostRecord,
+    owed: Task | NoOp,
+    idsInTheWay: IdsInTheWay,
+  ): Promise<Task | NoOp> {
     const { policy, observer, now } = dependencies;
-    const { idsInTheWay } = running.handler;
-    if (!idsInTheWay) return noOp;
-    const ask: typeof idsInTheWay = async (sought) =>
-      policy.protection([sought.name], sought.addresses) === undefined
-        ? callOut(`${running.name}'s look`, running.timeout, () =>
-            observer.contacting(system, idsInTheWay(sought)),
-          )
-        : [];
+    const ask: IdsInTheWay = async (holder, since) => {
+      if (policy.protection([holder.name], holder.addresses) !== undefined) return [];
+      return callOut(`${running.name}'s look`, running.timeout, () =>
+        observer.contacting(system, idsInTheWay(holder, since)),
+      );
+    };
     try {
-      return (await taskForUnknownPredecessor(host, noOp, ask)) ?? noOp;
+      return await withUnknownPredecessors(host, owed, running.name, ask);
     } catch (error) {
-      const earlier = resultOf(host, noOp.claims[0], running.name);
+      const earlier = resultOf(host, owed.claims[0], running.name);
       const progress = { ...earlier.progress };
       const [status, reason] = retryOrFail(error, progress, now(), policy);
-      return { claims: noOp.claims, result: { ...earlier, status, reason, progress, derived: undefined } };
+      return { claims: owed.claims, result: { ...earlier, status, reason, progress, derived: undefined } };
     }
   }
 
@@ -72,7 +74,8 @@ export function handlerJob(dependencies: HandlerDependencies, intake: Intake): J
     const { record: host, conditions } = leased;
     const putsBack = running.handler.addressRecords !== undefined && !conditions.isPaused;
     await fileWhatFollows(host, owed.claims, putsBack);
-    const task = 'result' in owed ? await reconsider(host, owed) : owed;
+    const { idsInTheWay } = running.handler;
+    const task = idsInTheWay ? await reconsider(host, owed, idsInTheWay) : owed;
     if ('result' in task) return task;
 
     const first =
