@@ -227,6 +227,16 @@ describe.skipIf(!isPuppetInstalled())('on a real Puppet CA and PuppetDB', () => 
         expect(await ca.request(name)).toBe(200);
       });
 
+      it('goes through when only a repeat of its creation is released', async () => {
+        const { sexton, b, until, statusOf, release } = await startHeld();
+        const [{ id }] = await sexton.post(created(b));
+        await until(id, 'other', LOOKS_LIKE_REBUILD);
+
+        await release(id);
+
+        await expect.poll(statusOf).toBe('done');
+      });
+
       it('keeps the certificate, though released, once it has run with it', async () => {
         const { name, b, statusOf, release } = await startHeld({});
         await db.sendFacts(name, { addresses: b.addresses });

@@ -63,7 +63,9 @@ export class Attempt {
   ) {
     const { running, witnesses, now } = dependencies;
     const results = task.claims.map((claim) => resultOf(host, claim, running.name));
-    const earlier = results.find((result) => result.progress !== undefined) ?? bareResult('pending');
+    // The claims share their work, so the release of any one of them counts.
+    const begun = results.filter(({ progress }) => progress !== undefined);
+    const earlier = begun.find(({ progress }) => progress?.approved) ?? begun[0] ?? bareResult('pending');
     this.progress = earlier.progress ? carriedOver(earlier.progress, task, results) : {};
     this.progress.otherIds = task.otherIds;
     this.plan = task.otherIds ? { ...earlier, foundOthers: true } : earlier;
