@@ -30,12 +30,14 @@ async function run(session: Session, role: Role): Promise<void> {
   process.on('SIGHUP', () => void reloader.promise.then((reload) => reload()));
 
   // On a machine with much memory, V8 lets the heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=35');
+  setFlagsFromString('--heap-growing-percent=40');
   // A burst lasts seconds, and the compiler shares the cores with it. With all inlined, the planners take long to
   // optimise, and an empty list then undoes that.
   setFlagsFromString('--max-inlined-bytecode-size=50');
   setFlagsFromString('--max-inlined-bytecode-size-cumulative=100');
   setFlagsFromString('--no-turbo-inline-array-builtins');
+  // This leaves out anonymous functions. V8 drops their code at each full collection, and would compile it all again.
+  setFlagsFromString('--turbo-filter=-');
 
   // Loaded here, as the service's libraries would slow every other command down.
   const { startService } = await import('../app/service.js');
