@@ -201,9 +201,14 @@ async function planMinion(
   if (isAllMeant || isStrangers) return { changes, left: [leftover(spared, true)] };
   // No ping may come between the last look and a flush, as the successor may start meanwhile. The next plan can tell.
   if (changes.length > 0) return { changes, left: [leftover(spared, false)] };
-  if (work.kind === 'retirement' && !(await isRewritten(cache, key, host, salt)))
+  // The old key has only just made way for this one, so the cache is the old machine's until the new one starts.
+  const isKeyNew = work.kind === 'retirement' && host.followsRemoval === true;
+  if (isKeyNew && !(await isRewritten(cache, key, host, salt)))
     return { changes, left: [unlikeHolders(leftover(spared, false))] };
-  return { changes, left: [leftover(spared, await isShownAnothers(key, identity, host, salt))] };
+  const isShown =
+    (await isShownAnothers(key, identity, host, salt)) &&
+    (isKeyNew || (await isRewritten(cache, key, host, salt)));
+  return { changes, left: [leftover(spared, isShown)] };
 }
 
 /** Without times, the cache under another's key may be the predecessor's until that minion has started. */

@@ -27,6 +27,8 @@ export interface HostView<Kind extends WorkKind = WorkKind> {
   journalled: JournalledChange[];
   /** The death is old enough for an unannounced successor to have moved in. Removals that are not `tied` will be held. */
   isOld: boolean;
+  /** A handler that this one comes after has removed something for the same event. */
+  followsRemoval?: boolean;
   /** Whether this work may take something from another host. Not if its source may not name that host. */
   mayTakeFrom?(other: string): boolean;
   /** The plan will only be shown, so nothing need be read for the journal's sake. */

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR } from '../../src/model/time.js';
 import { startSaltSystems, WAYS } from '../support/salt/world.js';
-import { at, created, destroyed, WEB1 } from '../support/world.js';
+import { A, at, B, created, destroyed, WEB1 } from '../support/world.js';
 
 const pemOf = (text: string) => `-----BEGIN PUBLIC KEY-----\n${text}\n-----END PUBLIC KEY-----\n`;
 const [KEY_A, KEY_B] = ['a', 'b'].map(pemOf);
@@ -60,15 +60,25 @@ describe.each(WAYS)('a late death, with %s,', (_, runner) => {
   });
 });
 
-it("a late death is not done until the holder's minion has started, where the cache has no times", async () => {
-  const { salt, lateDeath } = await startBeforeLateDeath(false);
+it("a death is not done while the old cache, with no times, lies under the new machine's key", async () => {
+  const { salt, start } = await startSaltSystems(false);
+  const sexton = await start({ bus: false, retry: { max: '1s' } });
+  await sexton.settle(created(A, at(0)));
+  salt.addMinion(WEB1, { ...A, alive: false, pub: KEY_A });
+  salt.addKey(WEB1, 'denied', { pub: KEY_B });
+  const deletion = salt.hold('key.delete_dict');
+  const [{ id }] = await sexton.post(created(B, at(10)));
+  await deletion.reached;
+  const reading = salt.hold('cache.list');
+  deletion.release();
+  await reading.reached;
   salt.addMinion(WEB1, { addresses: [], alive: false, pub: KEY_B });
+  reading.release();
 
-  const { reason, status } = await lateDeath('cache');
-  await expect.poll(reason).toMatch(WAITS_FOR_HOLDER);
-  salt.addMinion(WEB1, { addresses: ['192.0.2.2'], alive: true, pub: KEY_B });
+  await expect.poll(async () => (await sexton.result(id, 'cache'))?.reason).toMatch(WAITS_FOR_HOLDER);
+  salt.addMinion(WEB1, { ...B, alive: true, pub: KEY_B });
 
-  await expect.poll(status).toBe('done');
+  await expect.poll(async () => (await sexton.result(id, 'cache')).status).toBe('done');
   expect(salt.cacheOf(WEB1)).toEqual(['data', 'mine']);
 });
 

@@ -227,6 +227,9 @@ export class Attempt {
       predatesHolders: Math.min(...holders.map(({ born }) => (born ?? 0) - policy.bootWindow)),
       journalled: this.progress.journalled ?? [],
       isOld: isOld(work, firstRead),
+      followsRemoval: running.after.some(
+        (leader) => resultOf(this.host, claims[0], leader).changes.length > 0,
+      ),
       mayTakeFrom: (other: string) =>
         claims.every(({ source }) => allowsName(policy.narrowSources?.get(source) ?? {}, other)),
       isPreview,
