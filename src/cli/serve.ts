@@ -62,6 +62,9 @@ async function run(session: Session, role: Role): Promise<void> {
     throw error instanceof UnfitStoreError ? new ConfigError([`sexton: ${error.message}`]) : error;
   });
 
+  // Start-up code runs once. An event's is worth caching from its first call, or a quiet service would never warm up.
+  setFlagsFromString('--no-lazy-feedback-allocation');
+
   log.info({ url: service.url, role }, 'listening');
   reloader.resolve(service.reload);
 
