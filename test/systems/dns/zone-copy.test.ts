@@ -4,9 +4,9 @@ import { ZoneQueries } from '../../../src/systems/dns/rfc2136/reader.js';
 import { ZoneCopy } from '../../../src/systems/dns/rfc2136/zone-copy.js';
 import { dnsLab, machines, removing, ZONE } from '../../support/dns-lab.js';
 
-const TYPES = ['A', 'AAAA', 'SSHFP'];
+const TYPES = ['PTR'];
 const fleet = machines(1100);
-const lines = fleet.map(({ line }) => line);
+const lines = fleet.map(({ name }) => `${name}. PTR ${name}.`);
 
 /** A burst that has been large enough for long enough. It goes on in the background until the test ends. */
 async function inLargeBurst(more: string[], options = {}) {
@@ -34,15 +34,22 @@ const recordsOf = (...sets: [type: string, ttl: number, ...values: string[]][]) 
   sets: sets.map(([type, ttl, ...values]) => ({ type, ttl, values })),
 });
 
-it('reads a name with no query of its own, with all its values and their TTLs', async () => {
-  const pair = ['pair 77 A 192.0.2.2', 'pair 77 A 192.0.2.1', 'pair 88 AAAA 2001:db8::1', 'pair TXT "x"'];
-  const { lookUp, isQueried, untilCopied } = await inLargeBurst(pair);
+const PAIR = ['pair 77 PTR b.test.', 'pair 77 PTR a.test.', 'pair TXT "x"'];
+
+it('reads PTRs with no query of their own, with all their values and their TTL', async () => {
+  const { lookUp, isQueried, untilCopied } = await inLargeBurst(PAIR);
   await untilCopied();
 
-  expect(await lookUp('pair')).toEqual(
-    recordsOf(['A', 77, '192.0.2.1', '192.0.2.2'], ['AAAA', 88, '2001:db8::1']),
-  );
+  expect(await lookUp('pair')).toEqual(recordsOf(['PTR', 77, 'a.test', 'b.test']));
   expect(await isQueried('pair')).toBe(false);
+});
+
+it("sees that a host's name is the apex of another zone, though nothing delegates it", async () => {
+  const zones = { [`own.${ZONE}`]: ['@ A 192.0.2.10'] };
+  const { dns, untilCopied } = await inLargeBurst(['own A 192.0.2.9'], { zones });
+  await untilCopied();
+
+  expect(await dns.lookUp(ZONE, `own.${ZONE}`, ['A'])).toEqual({ kind: 'delegated', zone: `own.${ZONE}` });
 });
 
 it('spells a wildcard in a value as a query does', async () => {
@@ -59,40 +66,41 @@ it('sees what others have changed since the copy', async () => {
   await untilCopied();
 
   await bind.update(ZONE, [
-    `update delete web2.${ZONE} A`,
-    `update add web2.${ZONE} 60 A 192.0.2.2`,
-    `update add web3.${ZONE} 60 AAAA 2001:db8::3`,
-    `update delete web4.${ZONE} A`,
-    `update delete web5.${ZONE} A`,
+    `update delete web2.${ZONE} PTR`,
+    `update add web2.${ZONE} 60 PTR other.test`,
+    `update add web3.${ZONE} 60 PTR other.test`,
+    `update delete web4.${ZONE} PTR`,
+    `update delete web5.${ZONE} PTR`,
     `update add web5.${ZONE} 60 CNAME web1.${ZONE}`,
-    `update add new.${ZONE} 60 A 192.0.2.9`,
+    `update add new.${ZONE} 60 PTR new.test`,
   ]);
 
-  expect(await Promise.all(['web2', 'web3', 'web4', 'web5', 'new'].map(lookUp))).toMatchObject([
-    recordsOf(['A', 60, '192.0.2.2']),
-    { sets: [{ type: 'A' }, { type: 'AAAA' }] },
+  expect(await Promise.all(['web2', 'web3', 'web4', 'web5', 'new'].map(lookUp))).toEqual([
+    recordsOf(['PTR', 60, 'other.test']),
+    recordsOf(['PTR', 60, 'other.test', `web3.${ZONE}`]),
     recordsOf(),
     { kind: 'alias', target: `web1.${ZONE}` },
-    recordsOf(['A', 60, '192.0.2.9']),
+    recordsOf(['PTR', 60, 'new.test']),
   ]);
 });
 
 it('reads its own edits back from the server', async () => {
-  const { dns, lookUp, isQueried, untilCopied } = await inLargeBurst([
-    'pair 60 A 192.0.2.1',
-    'pair 60 A 192.0.2.2',
-  ]);
+  const { dns, lookUp, isQueried, untilCopied } = await inLargeBurst(PAIR);
   await untilCopied();
 
-  await dns.edit(ZONE, `pair.${ZONE}`, [
-    { ...removing('A', '192.0.2.1'), before: ['192.0.2.1', '192.0.2.2'] },
-  ]);
+  await dns.edit(ZONE, `pair.${ZONE}`, [{ ...removing('PTR', 'a.test'), before: ['a.test', 'b.test'] }]);
 
-  expect([await lookUp('pair'), await isQueried('pair')]).toEqual([recordsOf(['A', 60, '192.0.2.2']), true]);
+  expect([await lookUp('pair'), await isQueried('pair')]).toEqual([recordsOf(['PTR', 77, 'b.test']), true]);
 });
 
 it('takes nothing from the copy that a delegation or another zone hides', async () => {
-  const hidden = ['lab NS ns.lab', 'lab A 192.0.2.7', 'ns.lab A 192.0.2.8', 'web1.own A 192.0.2.9'];
+  const hidden = [
+    'lab NS ns.lab',
+    'lab PTR a.test.',
+    'ns.lab A 192.0.2.8',
+    'ns.lab PTR a.test.',
+    'web1.own PTR a.test.',
+  ];
   const zones = { [`own.${ZONE}`]: ['web1 A 192.0.2.10'] };
   const { lookUp, untilCopied } = await inLargeBurst(hidden, { zones });
   await untilCopied();
@@ -107,7 +115,7 @@ it('takes nothing from the copy that a delegation or another zone hides', async 
 it('goes on with queries where the key may not transfer the zone', async () => {
   const { found, isQueried } = await inLargeBurst([], { unlistedZones: [ZONE] });
 
-  expect(found.map(({ sets }) => sets[0].values[0])).toEqual(fleet.map(({ address }) => address));
+  expect(found.map(({ sets }) => sets[0].values[0])).toEqual(fleet.map(({ name }) => name));
   expect(await isQueried('web1')).toBe(true);
 });
 

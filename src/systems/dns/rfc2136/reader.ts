@@ -68,7 +68,8 @@ export class ZoneReader {
     const wanted: RecordType[] = others.length > 0 ? others : ['A'];
     if (this.emptied.delete(name)) {
       if (await this.isShownEmpty({ name, types: wanted })) return { kind: 'records', sets: [] };
-    } else {
+    } else if (wanted.every((type) => type === 'PTR')) {
+      // A host's own name is always queried, since only a query shows that it is the apex of another zone.
       const sets = await this.copy.guess(name, wanted);
       if (sets && (await this.isStored(name, wanted, { kind: 'records', sets })))
         return onlyOf(types, { kind: 'records', sets });
