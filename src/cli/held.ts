@@ -23,8 +23,6 @@ interface Cause {
 const MOST_LISTED = 10;
 const MOST_REASONS = 12;
 
-const EITHER = new Intl.ListFormat('en-GB', { type: 'disjunction' });
-
 export function held(program: Command): void {
   withSelection(program.command('held'))
     .description('the work that needs an operator, by reason and source')
@@ -55,7 +53,7 @@ async function fetchAll(client: ServiceClient, { status, source, match }: Option
 function describeWork(events: EventReport[], options: Options): string[] {
   const statuses = options.status.split(',').map((status) => status.trim());
   const selected = asOptions(options);
-  if (events.length === 0) return [`Nothing is ${EITHER.format(statuses)}${selected && ` for${selected}`}.`];
+  if (events.length === 0) return [`Nothing is ${either(statuses)}${selected && ` for${selected}`}.`];
 
   const causes = events.flatMap((event) => causesOf(event, statuses));
   const groups = [...groupBy(causes, kindOf).values()].sort((a, b) => b.length - a.length);
@@ -104,4 +102,9 @@ function describeGroup(causes: Cause[]): string[] {
     `${events} ${first.status}, from ${first.event.source}${like}: ${first.reason}`,
     `  ${firstNames([...names])}`,
   ];
+}
+
+/** The formatter is made here, since its locale data would take 8 MB in every process, the service's too. */
+function either(words: string[]): string {
+  return new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(words);
 }

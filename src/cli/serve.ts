@@ -30,7 +30,9 @@ async function run(session: Session, role: Role): Promise<void> {
   process.on('SIGHUP', () => void reloader.promise.then((reload) => reload()));
 
   // On a machine with much memory, V8 lets the heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=35');
+  setFlagsFromString('--heap-growing-percent=60');
+  // A host's objects outlive a young collection or two, and V8 would then make all of their kind in the old space.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   // A burst lasts seconds, and the compiler shares the cores with it. With all inlined, the planners take long to
   // optimise, and an empty list then undoes that.
   setFlagsFromString('--max-inlined-bytecode-size=50');

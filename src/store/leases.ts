@@ -136,7 +136,7 @@ interface PendingWrite {
 const LARGE_HOST = 256;
 
 /** Small enough that Redis works on one while the next is being put together. */
-const BATCHES = { size: 128, concurrency: 4 };
+const BATCHES = { size: 64, concurrency: 8 };
 
 /** The workers' side of the store: leases, and writes that depend on them. */
 export class Leases {
