@@ -19,7 +19,7 @@ export interface Part {
 }
 
 export function addressesInSets(sets: RecordSet[]): string[] {
-  return [...setOf(sets, 'A').values, ...setOf(sets, 'AAAA').values];
+  return setOf(sets, 'A').values.concat(setOf(sets, 'AAAA').values);
 }
 
 /** The A and AAAA records at the host's own name. */
@@ -65,6 +65,7 @@ export function planCompanions(
   type: RecordType,
 ): Part {
   const set = setOf(sets, type);
+  if (set.values.length === 0) return { changes: [], left: [] };
   const present = addressesInSets(sets);
   const hasPredecessor = host.work.kind !== 'birth' || host.work.replaced.length > 0;
   const isEmptied =

@@ -67,7 +67,9 @@ export class Fence {
 }
 
 /** Like `Promise.all`, but it fails only once all have ended, so that no change is left waiting behind a failure. */
-export async function allEnded<T>(changes: Promise<T>[]): Promise<T[]> {
-  await Promise.allSettled(changes);
-  return Promise.all(changes);
+export function allEnded<T>(changes: Promise<T>[]): Promise<T[]> {
+  return Promise.all(changes).catch(async () => {
+    await Promise.allSettled(changes);
+    return Promise.all(changes);
+  });
 }

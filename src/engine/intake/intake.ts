@@ -75,14 +75,14 @@ export class Intake {
     const acknowledgements = await this.file(drafts, bearer);
 
     const newcomers = drafts.filter((_, index) => incomingEvents[index]?.mayShowRebuild);
-    await Promise.all(
-      newcomers.map(async ({ name = '', claim }) => {
-        const host = await inTime(this.store.hosts.read(name));
-        const suspicion = suspicionAfterSighting(host, claim.id, this.evidence.bootWindow);
-        if (suspicion) await this.suspectRebuild(name, suspicion);
-      }),
-    );
+    if (newcomers.length > 0) await Promise.all(newcomers.map((draft) => this.lookForRebuild(draft)));
     return acknowledgements;
+  }
+
+  private async lookForRebuild({ name = '', claim }: NewClaim): Promise<void> {
+    const host = await inTime(this.store.hosts.read(name));
+    const suspicion = suspicionAfterSighting(host, claim.id, this.evidence.bootWindow);
+    if (suspicion) await this.suspectRebuild(name, suspicion);
   }
 
   /** Has the systems asked whether the name was rebuilt. */
@@ -216,9 +216,10 @@ export class Intake {
         throw new EventRefusedError(explain(refusal, name ?? `instance ${claim.instanceId}`));
     }
 
-    const firsts = await this.firstDeliveriesOf(filings);
+    const duplicates = filings.filter(({ duplicate }) => duplicate);
+    const firsts = duplicates.length > 0 ? await this.firstDeliveriesOf(duplicates) : undefined;
     const acknowledgements = filings.flatMap((filing, index) =>
-      filing.hosts.length > 0 ? [acknowledge(filing, claims[index]?.claim, firsts.get(filing.id))] : [],
+      filing.hosts.length > 0 ? [acknowledge(filing, claims[index]?.claim, firsts?.get(filing.id))] : [],
     );
     this.log.debug({ source: claims[0]?.claim.source, events: acknowledgements }, 'stored');
     return acknowledgements;
@@ -232,9 +233,9 @@ export class Intake {
       .catch((error: unknown) => this.log.debug({ error: messageOf(error) }, 'filing was cut short'));
   }
 
-  private async firstDeliveriesOf(filings: Filing[]): Promise<Map<string, EventSummary | undefined>> {
-    const ids = [...new Set(filings.filter(({ duplicate }) => duplicate).map(({ id }) => id))];
-    const summaries = ids.length > 0 ? await inTime(this.reports.summaries(ids)) : [];
+  private async firstDeliveriesOf(duplicates: Filing[]): Promise<Map<string, EventSummary | undefined>> {
+    const ids = [...new Set(duplicates.map(({ id }) => id))];
+    const summaries = await inTime(this.reports.summaries(ids));
     return new Map(ids.map((id, index) => [id, summaries[index]]));
   }
 }

@@ -147,9 +147,11 @@ export class Rfc2136Client implements DnsProvider {
     for (const secondary of this.secondaries.values()) secondary.close();
   }
 
-  private async update(zone: string, update: NameUpdate): Promise<void> {
-    const rcode = await this.zone(zone).send(update);
-    if (rcode !== 'NOERROR') throw updateFault(this.transport.server, zone, update.name, rcode);
+  private update(zone: string, update: NameUpdate): Promise<void> {
+    const { send } = this.zone(zone);
+    return send(update).then((rcode) => {
+      if (rcode !== 'NOERROR') throw updateFault(this.transport.server, zone, update.name, rcode);
+    });
   }
 
   private async checkRight(zone: string, type: CheckedType): Promise<Finding> {
@@ -173,7 +175,9 @@ export class Rfc2136Client implements DnsProvider {
   }
 
   private zone(name: string): Zone {
-    const zone = this.zones.get(name) ?? {
+    const known = this.zones.get(name);
+    if (known) return known;
+    const zone = {
       reader: new ZoneReader(this.transport, name),
       send: batchedUpdates(this.transport, name),
     };

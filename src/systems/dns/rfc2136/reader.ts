@@ -167,11 +167,12 @@ export class ZoneReader {
     return this.holds(name, absences);
   }
 
-  private async holds(name: string, prerequisites: Buffer[]): Promise<boolean> {
-    const rcode = await this.probe({ name, prerequisites, updates: [] });
-    if (rcode === 'NOERROR') return true;
-    if (isFailedPrerequisite(rcode)) return false;
-    throw updateFault(this.server, this.zone, name, rcode);
+  private holds(name: string, prerequisites: Buffer[]): Promise<boolean> {
+    return this.probe({ name, prerequisites, updates: [] }).then((rcode) => {
+      if (rcode === 'NOERROR') return true;
+      if (isFailedPrerequisite(rcode)) return false;
+      throw updateFault(this.server, this.zone, name, rcode);
+    });
   }
 }
 
