@@ -7,6 +7,8 @@ export interface BatchLimits<Item = unknown> {
   weigh?(item: Item): number;
   /** The most batches in flight. Items that arrive meanwhile form the next one. */
   concurrency: number;
+  /** So many items are sent without waiting for the tick to end. The other side then works while more are gathered. */
+  enough?: number;
   /** How long the first item waits for company, in milliseconds of idle time. By default, until the end of this tick. */
   linger?: number;
   /** While items keep coming, each within `linger` of the last, it lingers on for up to this long. */
@@ -43,6 +45,7 @@ export function batched<Item, Answer>(
   let scheduled = false;
 
   function schedule(): void {
+    if (waiting.length >= (limits.enough ?? Number.POSITIVE_INFINITY)) sendWaiting();
     if (scheduled || waiting.length === 0 || inFlight >= limits.concurrency) return;
     scheduled = true;
     if (limits.linger) linger(performance.now() + (limits.longestLinger ?? limits.linger));
@@ -64,6 +67,10 @@ export function batched<Item, Answer>(
 
   function start(): void {
     scheduled = false;
+    sendWaiting();
+  }
+
+  function sendWaiting(): void {
     while (waiting.length > 0 && inFlight < limits.concurrency) {
       void send(waiting.splice(0, howManyFit()));
     }

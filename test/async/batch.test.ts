@@ -44,6 +44,27 @@ describe('batched calls', () => {
     await expect.poll(() => started.map(({ items }) => items)).toEqual([[1], [2, 3]]);
   });
 
+  it('go within the tick once there are enough, up to the batches allowed in flight', async () => {
+    const batches: number[][] = [];
+    const echo = batched(
+      async (items: number[]) => {
+        batches.push(items);
+        return items;
+      },
+      { size: 10, enough: 2, concurrency: 2 },
+    );
+
+    const answers = Promise.all([1, 2, 3, 4, 5, 6, 7].map(echo));
+    expect(batches).toHaveLength(2);
+
+    expect(await answers).toEqual([1, 2, 3, 4, 5, 6, 7]);
+    expect(batches).toEqual([
+      [1, 2],
+      [3, 4],
+      [5, 6, 7],
+    ]);
+  });
+
   it('linger on while the process is too busy to bring the rest of a burst', async () => {
     const sizes = batched(async (items: number[]) => items.map(() => items.length), LINGERING);
     const first = sizes(1);
