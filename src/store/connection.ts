@@ -3,7 +3,7 @@ import { Redis, type RedisOptions } from 'ioredis';
 import type { Logger } from 'pino';
 import { messageOf } from '../model/errors.js';
 import { SECOND } from '../model/time.js';
-import { toEntries } from './encoding.js';
+import { type Texts, toEntries } from './encoding.js';
 import { PREFIX } from './keys.js';
 
 /** Redis cannot be used now. What was asked of it may or may not have happened. */
@@ -61,7 +61,10 @@ const INCLUDES: Partial<Record<ScriptName, string[]>> = {
   dismiss: ['leftovers'],
 };
 
-type ScriptCommands = Record<`sexton_${ScriptName}`, (prefix: string, input: Buffer) => Promise<unknown>>;
+type ScriptCommands = Record<
+  `sexton_${ScriptName}`,
+  (prefix: string, input: Buffer, texts: Buffer) => Promise<unknown>
+>;
 
 /** A URL or the path of a unix socket; or a URL with what else it takes to get there. */
 export type RedisAddress = string | { url: string; options: RedisOptions };
@@ -150,12 +153,16 @@ export class Connection {
   }
 
   /** Each script's head says what it takes and gives. */
-  run<Output>(script: ScriptName, input: object): Promise<Output> {
+  run<Output>(script: ScriptName, input: object, texts?: Texts): Promise<Output> {
     return this.use((client) => {
       const commands = client as Redis & ScriptCommands;
       // ioredis keeps it until the answer comes. As text, a burst's batches would fill the heap.
       const payload = Buffer.from(JSON.stringify(input));
-      return commands[`sexton_${script}`](PREFIX, payload) as Promise<Output>;
+      return commands[`sexton_${script}`](
+        PREFIX,
+        payload,
+        Buffer.from(texts?.toString() ?? ''),
+      ) as Promise<Output>;
     });
   }
 

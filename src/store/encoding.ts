@@ -18,6 +18,20 @@ export function commonInput(now: number): object {
   return { now, grace: GRACE, crowded: CROWDED, retention: RETENTION };
 }
 
+/** JSON that a script stores as it is. It goes beside the input, a line each, which saves escaping and unescaping it. */
+export class Texts {
+  private readonly lines: string[] = [];
+
+  /** Gives its number in the script's `texts`. */
+  add(json: string): number {
+    return this.lines.push(json);
+  }
+
+  toString(): string {
+    return this.lines.join('\n');
+  }
+}
+
 /** A host that a handler should look at. */
 export interface Wake {
   handler: string;

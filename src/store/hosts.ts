@@ -17,6 +17,7 @@ import {
   decodeWakes,
   encodeResult,
   type JournalEntry,
+  Texts,
   toEntries,
   type Wake,
 } from './encoding.js';
@@ -167,7 +168,8 @@ export class Hosts {
   private readonly appendOne = batched((requests: Request[]) => this.appendAll(requests), {
     size: FILINGS_A_CALL,
     weigh: ({ items }) => (items.some((item) => 'spreads' in item) ? FILINGS_A_CALL : items.length),
-    concurrency: 2,
+    enough: 32,
+    concurrency: 4,
   });
 
   /** Stores a decision. Gives nothing, and stores nothing, if the host has changed since it was read. */
@@ -313,13 +315,18 @@ export class Hosts {
   }
 
   private async appendAll(requests: Request[]): Promise<(Appended | Error)[]> {
-    const replies = await this.runConfirmed<AppendReply[]>('append', {
+    const texts = new Texts();
+    const input = {
       ...commonInput(this.now()),
       leaders: this.rules.leaders,
       senderIdsFor: SENDER_IDS_FOR,
       namelessFilings: FILINGS_A_CALL,
-      requests: requests.map(({ items, ...limits }) => ({ items: items.map(encodeItem), ...limits })),
-    });
+      requests: requests.map((request) => ({
+        ...request,
+        items: request.items.map((item) => encodeItem(item, texts)),
+      })),
+    };
+    const replies = await this.runConfirmed<AppendReply[]>('append', input, texts);
     return replies.map((reply) => {
       const full = `the backlog is at its limit of ${this.rules.backlogLimit}`;
       if (reply === 'backlog') return new StoreUnavailableError(`${full} open events`);
@@ -357,8 +364,8 @@ export class Hosts {
     return replies.map((wakes) => (wakes ? decodeWakes(wakes) : undefined));
   }
 
-  private runConfirmed<Output>(script: ScriptName, input: object): Promise<Output> {
-    return this.replicas.confirm(() => this.connection.run<Output>(script, input));
+  private runConfirmed<Output>(script: ScriptName, input: object, texts?: Texts): Promise<Output> {
+    return this.replicas.confirm(() => this.connection.run<Output>(script, input, texts));
   }
 
   /** Callers who ask for the same share one record, since a flood about one host makes many of them. */
@@ -392,12 +399,12 @@ function decodeFiling(reply: FilingReply): Filing {
   return { id, hosts, duplicate: duplicate === 1 };
 }
 
-function encodeItem(item: NewClaim | Naming | Spreading): object {
+function encodeItem(item: NewClaim | Naming | Spreading, texts: Texts): object {
   if ('spreads' in item) return item;
   if (!('claim' in item)) return { waitingRoom: waitingRoomOf(item.instanceId), ...item };
   const { claim, name, senderKey } = item;
   return {
-    json: JSON.stringify(claim),
+    json: texts.add(JSON.stringify(claim)),
     name,
     waitingRoom: claim.instanceId === undefined ? undefined : waitingRoomOf(claim.instanceId),
     senderKey,

@@ -18,6 +18,7 @@ import {
   type JournalEntry,
   LEASE_MARGIN,
   LEASE_TIME,
+  Texts,
   toEntries,
   type Wake,
 } from './encoding.js';
@@ -234,11 +235,10 @@ export class Leases {
 
   private async recordAll(writes: PendingWrite[]): Promise<Recorded[]> {
     if (writes.some(({ write }) => write.intent)) await this.losses.restoreStops();
-    const replies = await this.connection.run<[StoreAnswer, string[]][]>('record', {
-      ...commonInput(this.now()),
-      leaders: this.rules.leaders,
-      steps: writes.map(encodeWrite),
-    });
+    const texts = new Texts();
+    const steps = writes.map((write) => encodeWrite(write, texts));
+    const input = { steps, leaders: this.rules.leaders, ...commonInput(this.now()) };
+    const replies = await this.connection.run<[StoreAnswer, string[]][]>('record', input, texts);
     // So that this process knows of a trip before anyone hears of it. The timer makes up for a look that fails.
     if (replies.some(([answer]) => answer === 'braked')) await this.losses.look().catch(() => {});
     return replies.map(([answer, wakes]) => ({ answer, wakes: decodeWakes(wakes) }));
@@ -255,7 +255,7 @@ function toVersionedHost({ handler, host }: Lease, flat: string[]): VersionedHos
   return { record: decodeHost(host, fields), version };
 }
 
-function encodeWrite({ lease, version, write }: PendingWrite): object {
+function encodeWrite({ lease, version, write }: PendingWrite, texts: Texts): object {
   const { outcome, verdict, aftermath, wakesOthers, followers = [], intent, release } = write;
   return {
     handler: lease.handler,
@@ -265,11 +265,11 @@ function encodeWrite({ lease, version, write }: PendingWrite): object {
     claims: outcome?.claims ?? [],
     receipts: outcome?.receipts ?? [],
     status: outcome?.result.status,
-    result: outcome && encodeResult(outcome.result),
+    result: outcome && texts.add(encodeResult(outcome.result)),
     addresses: outcome?.result.addresses,
     followers,
     aboutToApply: intent !== undefined,
-    journal: intent?.journal && encodeJournalEntry(intent.journal),
+    journal: intent?.journal && texts.add(encodeJournalEntry(intent.journal)),
     auditLine: intent?.pointer && lineOf(intent.pointer),
     brake: intent?.brake,
     echoes: intent?.echoes,

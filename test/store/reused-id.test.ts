@@ -55,9 +55,9 @@ describe('an instance id that many names have had', () => {
     const { sexton, announce, left } = await startWithNames(30);
     await announce();
     const { run } = Connection.prototype;
-    const cut = vi.spyOn(Connection.prototype, 'run').mockImplementation(function (script, input) {
+    const cut = vi.spyOn(Connection.prototype, 'run').mockImplementation(function (script, input, texts) {
       const isSpreading = JSON.stringify(input).includes('"spreads"');
-      return isSpreading ? Promise.reject(new Error('killed')) : run.call(this, script, input);
+      return isSpreading ? Promise.reject(new Error('killed')) : run.call(this, script, input, texts);
     });
     onTestFinished(() => cut.mockRestore());
 

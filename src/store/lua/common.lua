@@ -1,4 +1,5 @@
--- Stands before every script. KEYS[1] is the prefix of all keys, and ARGV[1] the input as JSON.
+-- Stands before every script. KEYS[1] is the prefix of all keys, ARGV[1] the input as JSON, and ARGV[2] the lines
+-- of `texts`, which the input refers to by number.
 --
 --   control                  hash   format, paused, tripped, brakeReset, fleetCounted, turn:NAME, toldAt, toldTripped,
 --                                   beats, workedAt, gapAt, leftovers (their count), addressesIndexed, backfilled,
@@ -75,6 +76,18 @@ local input = cjson.decode(ARGV[1])
 local control = prefix .. 'control'
 local looks = prefix .. 'looks'
 local audit = prefix .. 'audit'
+
+local function linesOf(text)
+  local lines, start = {}, 1
+  while start <= #text do
+    local stop = string.find(text, '\n', start, true) or #text + 1
+    lines[#lines + 1] = string.sub(text, start, stop - 1)
+    start = stop + 1
+  end
+  return lines
+end
+
+local texts = linesOf(ARGV[2])
 
 local function key(kind, name)
   return prefix .. kind .. ':' .. name

@@ -4,6 +4,7 @@
 --          events: a list of {id, json}, wakesOthers?, verdict?: {claim, result}, journal?, auditLine?,
 --          echoes?: {system, spellings, within}, aboutToApply?, aftermath?: {stays, gone, addresses},
 --          brake?: {arrived, machines, per}, release?: {due?}}
+--         A step's own result and its journal are the numbers of texts.
 -- Output: for each, {answer, wakes}; the answer is recorded, lost, outdated, paused or braked
 
 local paused = redis.call('HEXISTS', control, 'paused') == 1
@@ -18,7 +19,7 @@ end
 local function writeResults(step, wakes)
   local record = key('host', step.host)
   for _, claim in ipairs(step.claims) do
-    redis.call('HSET', record, 'r:' .. claim .. ':' .. step.handler, step.result)
+    redis.call('HSET', record, 'r:' .. claim .. ':' .. step.handler, texts[step.result])
     local open = setStatuses(step.host, claim, { [step.handler] = step.status })
     for _, follower in ipairs(step.followers) do
       if open[follower] then
@@ -80,7 +81,7 @@ local function record(step, wakes)
   end
   if step.brake and not passesBrake(step.host, step.brake) then return 'braked' end
 
-  if step.journal then writeJournal(step.host, step.journal) end
+  if step.journal then writeJournal(step.host, texts[step.journal]) end
   if step.auditLine then addToLog(step.auditLine) end
   if step.echoes then expectEchoes(step.echoes) end
   for _, event in ipairs(step.events) do addEvent(step.host, event.id, event.json, {}) end
