@@ -33,6 +33,8 @@ async function run(session: Session, role: Role): Promise<void> {
   setFlagsFromString('--heap-growing-percent=60');
   // A host's objects outlive a young collection or two, and V8 would then make all of their kind in the old space.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // V8 would collect between two turns of the event loop, when the young space is only four fifths full.
+  setFlagsFromString('--no-minor-gc-task');
   // A burst lasts seconds, and the compiler shares the cores with it. With all inlined, the planners take long to
   // optimise, and an empty list then undoes that.
   setFlagsFromString('--max-inlined-bytecode-size=50');

@@ -73,7 +73,7 @@ interface Zone {
 /** A primary DNS server that takes dynamic updates (RFC 2136). Every message, either way, is signed. */
 export class Rfc2136Client implements DnsProvider {
   /** A DNS server answers within milliseconds. More hosts under way would only wait, and fill the heap. */
-  readonly concurrency = 160;
+  readonly concurrency = 192;
   private readonly transport: DnsTransport;
   private readonly key: SigningKey;
   private readonly timeout: number;
