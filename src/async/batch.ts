@@ -7,7 +7,7 @@ export interface BatchLimits<Item = unknown> {
   weigh?(item: Item): number;
   /** The most batches in flight. Items that arrive meanwhile form the next one. */
   concurrency: number;
-  /** So many items are sent without waiting for the tick to end. The other side then works while more are gathered. */
+  /** Once this many wait, whatever they weigh, they go before the tick ends. The other side then works meanwhile. */
   enough?: number;
   /** How long the first item waits for company, in milliseconds of idle time. By default, until the end of this tick. */
   linger?: number;

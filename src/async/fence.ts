@@ -70,6 +70,7 @@ export class Fence {
 export function allEnded<T>(changes: Promise<T>[]): Promise<T[]> {
   return Promise.all(changes).catch(async () => {
     await Promise.allSettled(changes);
+    // This gives the first failure in the list, whichever came first in time.
     return Promise.all(changes);
   });
 }

@@ -24,6 +24,8 @@ export class Texts {
 
   /** Gives its number in the script's `texts`. */
   add(json: string): number {
+    // A second line would give every later text another's number.
+    if (json.includes('\n')) throw new Error('a text for a script must be one line');
     return this.lines.push(json);
   }
 

@@ -404,7 +404,7 @@ function encodeItem(item: NewClaim | Naming | Spreading, texts: Texts): object {
   if (!('claim' in item)) return { waitingRoom: waitingRoomOf(item.instanceId), ...item };
   const { claim, name, senderKey } = item;
   return {
-    json: texts.add(JSON.stringify(claim)),
+    text: texts.add(JSON.stringify(claim)),
     name,
     waitingRoom: claim.instanceId === undefined ? undefined : waitingRoomOf(claim.instanceId),
     senderKey,

@@ -2,7 +2,7 @@
 -- Input:  now, grace, crowded, retention, senderIdsFor, leaders: by handler, those that it waits for,
 --         namelessFilings: after so many filings by instance id, the rest of that work is left to later calls,
 --         requests: a list of {items, backlog?, eventsPerName?, repeatsPerName?}, with the limits that apply to each.
---         An item is {json: the number of a text, name?, waitingRoom?, senderKey?, auditLine?};
+--         An item is {text: the number of the claim's JSON in `texts`, name?, waitingRoom?, senderKey?, auditLine?};
 --         or {instanceId, name, waitingRoom, askedFor, isGuess}, which gives that id the name that a look-up found;
 --         or {spreads}, which goes on with what earlier calls have left
 -- Output: for each request, its refusal ('backlog' or 'names') or {filings, wakes, 1 if something is left to later calls};
@@ -533,7 +533,7 @@ local function answer(request)
   if request.backlog and backlog + #request.items > request.backlog then return 'backlog' end
   local claims = {}
   for position, item in ipairs(request.items) do
-    item.json = texts[item.json]
+    item.json = texts[item.text]
     claims[position] = item.json and cjson.decode(item.json)
   end
   if request.backlog and hasTooManyNames(request, claims) then return 'names' end
