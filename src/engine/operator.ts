@@ -170,7 +170,7 @@ export class Operator {
     const outcomes = await this.decideIn(order, instruction);
     // An event that is still being filed under its id's names would be pending at the rest of them, and be carried out.
     if (instruction.statuses.includes('pending')) {
-      const wakes = await this.store.hosts.finishSpreading();
+      const wakes = await this.store.filer.finishSpreading();
       for (const outcome of await this.decideIn(order, instruction)) outcomes.push(outcome);
       await this.queues.wake(wakes);
     }

@@ -4,7 +4,8 @@ import { type HostRecord, ledgerOf, openClaimsOf, resultOf, settlementOf } from 
 import type { Ledger } from '../model/ledger/fold.js';
 import { deathsOf, type Life } from '../model/ledger/machine.js';
 import { proofIn } from '../model/verdict.js';
-import type { Hosts, NewClaim } from '../store/hosts.js';
+import type { NewClaim } from '../store/filer.js';
+import type { Hosts } from '../store/hosts.js';
 
 type Reader = Pick<Hosts, 'read'>;
 

@@ -156,13 +156,10 @@ export class Connection {
   run<Output>(script: ScriptName, input: object, texts?: Texts): Promise<Output> {
     return this.use((client) => {
       const commands = client as Redis & ScriptCommands;
-      // ioredis keeps it until the answer comes. As text, a burst's batches would fill the heap.
+      // ioredis keeps these until the answer comes. As text, a burst's batches would fill the heap.
       const payload = Buffer.from(JSON.stringify(input));
-      return commands[`sexton_${script}`](
-        PREFIX,
-        payload,
-        Buffer.from(texts?.toString() ?? ''),
-      ) as Promise<Output>;
+      const lines = Buffer.from(texts?.toString() ?? '');
+      return commands[`sexton_${script}`](PREFIX, payload, lines) as Promise<Output>;
     });
   }
 

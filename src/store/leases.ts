@@ -22,8 +22,8 @@ import {
   toEntries,
   type Wake,
 } from './encoding.js';
+import type { IntakeRules } from './filer.js';
 import type { Heartbeat } from './heartbeat.js';
-import type { IntakeRules } from './hosts.js';
 import { keys } from './keys.js';
 import type { LossWatch } from './losses.js';
 import type { Replicas } from './replicas.js';

@@ -9,8 +9,9 @@ import { Backfill } from './backfill.js';
 import { Connection, type RedisAddress, StoreUnavailableError, UnfitStoreError } from './connection.js';
 import { Controls } from './controls.js';
 import { Directory } from './directory.js';
+import { Filer, type IntakeRules } from './filer.js';
 import { Heartbeat, type HeartbeatOptions } from './heartbeat.js';
-import { Hosts, type IntakeRules } from './hosts.js';
+import { Hosts } from './hosts.js';
 import { admit, assertReadable, type Tolerance } from './inspection.js';
 import { RedisKeyValueStore } from './key-values.js';
 import { FORMAT_VERSION, keys } from './keys.js';
@@ -33,6 +34,7 @@ interface StoreOptions extends Tolerance, IntakeRules, HeartbeatOptions {
 
 /** Everything that sexton keeps. Each method throws `StoreUnavailableError` while Redis cannot be used. */
 export class Store {
+  readonly filer: Filer;
   readonly hosts: Hosts;
   readonly directory: Directory;
   readonly leases: Leases;
@@ -65,7 +67,8 @@ export class Store {
     this.rules = { ...options };
     this.replicas = new Replicas(connection, options, log);
     this.losses = new LossWatch(connection, now, log);
-    this.hosts = new Hosts(connection, this.replicas, now, this.rules);
+    this.filer = new Filer(connection, this.replicas, now, this.rules);
+    this.hosts = new Hosts(connection, this.replicas, now);
     this.directory = new Directory(connection, now);
     this.heartbeat = new Heartbeat(connection, this.replicas, options, now, log);
     this.leases = new Leases(connection, this.replicas, this.heartbeat, this.losses, now, this.rules);

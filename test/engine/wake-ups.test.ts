@@ -58,7 +58,7 @@ describe('a verdict', () => {
       { type: 'instance.destroyed', name: WEB1, addresses: [] },
       { arrived: Date.now(), handlers: [{ name: 'key' }, { name: 'cache' }], hasWitnesses: true },
     );
-    await store.hosts.append([death]);
+    await store.filer.append([death]);
 
     /** Gives those that it wakes. */
     return async function end(handler, status) {

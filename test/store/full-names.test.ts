@@ -99,9 +99,9 @@ describe('a name at its limit', () => {
         { type: 'instance.destroyed', name: WEB1, instanceId: `i-${n}`, addresses: [] },
         { arrived: Date.now(), handlers: [{ name: 'dns' }] },
       );
-    await store.hosts.append(enoughOf(claimOf), 'sender');
+    await store.filer.append(enoughOf(claimOf), 'sender');
     const hostsFor = async (n: number, bearer) =>
-      (await store.hosts.append([claimOf(n)], bearer)).filings[0].hosts;
+      (await store.filer.append([claimOf(n)], bearer)).filings[0].hosts;
 
     expect(await hostsFor(100, 'sender')).toEqual([]);
     expect(await hostsFor(101, 'listener')).toEqual([WEB1]);

@@ -132,7 +132,7 @@ it('records no intent of a worker whose lease has outlasted the pause', async ()
     { type: 'instance.destroyed', name: WEB1, addresses: [] },
     { arrived: Date.now(), handlers: [{ name: 'dns' }] },
   );
-  await store.hosts.append([death]);
+  await store.filer.append([death]);
   const { lease, version } = await store.leases.begin('dns', WEB1);
   await redis.client.hset(keys.control, 'paused', JSON.stringify({ action: 'pause', time: Date.now() }));
   await store.watch();

@@ -28,9 +28,9 @@ async function open(limits = {}) {
   const options = { allowEviction: false, backlogLimit: 100_000, eventsPerName: 500, leaders: {}, ...limits };
   const store = await Store.open({ address: redis.url, ...options }, Date.now, pino({ level: 'silent' }));
   onTestFinished(() => store.close());
-  const { hosts, leases } = store;
+  const { filer, hosts, leases } = store;
   const filingsOf = async (claims) => (await hosts.locate(claims.map(({ claim }) => claim.id))).flat();
-  return { store, hosts, leases, redis: redis.client, filingsOf };
+  return { store, filer, hosts, leases, redis: redis.client, filingsOf };
 }
 
 /** Large ones, which any event of the next minute brings back. */
@@ -41,121 +41,121 @@ async function plantArchives(redis, names: string[]) {
 
 describe('many deaths with only a reused id', () => {
   it('are stored without a copy of its names for each, and reach them all later', async () => {
-    const { hosts, redis, filingsOf } = await open();
-    await hosts.append(namesOf(20).map(birth));
+    const { filer, redis, filingsOf } = await open();
+    await filer.append(namesOf(20).map(birth));
     const flood = deaths(100);
 
-    await hosts.append(flood, 'sender');
+    await filer.append(flood, 'sender');
     expect((await filingsOf(flood)).length).toBeLessThan(300);
     expect(await redis.keys('*:names:*')).toHaveLength(1);
 
-    await hosts.resumeSpreading();
+    await filer.resumeSpreading();
     expect(await filingsOf(flood)).toHaveLength(20 * 100);
     expect([await redis.keys('*:names:*'), await redis.hget(keys.control, 'unspread')]).toEqual([[], '0']);
     expect(await redis.keys('*spread*')).toEqual([]);
   });
 
   it('reach one name after another, so that no name is read again for each few of them', async () => {
-    const { hosts } = await open();
-    await hosts.append(namesOf(50).map(birth));
-    await hosts.append(deaths(1000), 'sender');
+    const { filer } = await open();
+    await filer.append(namesOf(50).map(birth));
+    await filer.append(deaths(1000), 'sender');
 
-    const woken = new Set((await hosts.resumeSpreading()).map(({ host }) => host));
+    const woken = new Set((await filer.resumeSpreading()).map(({ host }) => host));
 
     expect(woken.size).toBeLessThan(12);
   });
 
   it('bring back only a few large archives in one script', async () => {
-    const { hosts, redis } = await open();
+    const { filer, redis } = await open();
     const names = namesOf(50);
-    await hosts.append(names.map(birth));
-    await hosts.append(deaths(1), 'sender');
+    await filer.append(names.map(birth));
+    await filer.append(deaths(1), 'sender');
     await plantArchives(redis, names);
     const run = vi.spyOn(Connection.prototype, 'run');
     onTestFinished(() => run.mockRestore());
 
-    await hosts.resumeSpreading();
+    await filer.resumeSpreading();
 
     expect(await redis.keys('*:archive:*')).toEqual([]);
     expect(run.mock.calls.filter(([script]) => script === 'append').length).toBeGreaterThanOrEqual(25);
   });
 
   it('bring back only a few of them as they are stored', async () => {
-    const { hosts, redis } = await open();
+    const { filer, redis } = await open();
     const names = namesOf(50);
-    await hosts.append(names.map(birth));
+    await filer.append(names.map(birth));
     await plantArchives(redis, names);
 
-    await hosts.append(deaths(450), 'sender');
+    await filer.append(deaths(450), 'sender');
 
     expect((await redis.keys('*:archive:*')).length).toBeGreaterThanOrEqual(47);
   });
 
   it('each go to the names that the id had when they came', async () => {
-    const { hosts, filingsOf } = await open();
-    await hosts.append(namesOf(20).map(birth));
+    const { filer, filingsOf } = await open();
+    await filer.append(namesOf(20).map(birth));
     const before = deaths(2);
-    await hosts.append(before);
-    await hosts.append([birth(WEB1)]);
+    await filer.append(before);
+    await filer.append([birth(WEB1)]);
     const after = deaths(1);
-    await hosts.append(after);
+    await filer.append(after);
 
-    await hosts.resumeSpreading();
+    await filer.resumeSpreading();
 
     expect(await filingsOf([before[0]])).not.toContain(WEB1);
     expect(await filingsOf(after)).toContain(WEB1);
   });
 
   it('are refused whole if their names would pass the backlog, which keeps no other event out', async () => {
-    const { hosts, filingsOf } = await open({ backlogLimit: 50 });
-    await hosts.append(namesOf(30).map(birth));
+    const { filer, filingsOf } = await open({ backlogLimit: 50 });
+    await filer.append(namesOf(30).map(birth));
     const flood = deaths(3);
 
-    await expect(hosts.append(flood, 'sender')).rejects.toThrow('limit of 50 names');
+    await expect(filer.append(flood, 'sender')).rejects.toThrow('limit of 50 names');
     expect(await filingsOf(flood)).toEqual([]);
 
-    await hosts.append(deaths(2), 'sender');
-    await expect(hosts.append(deaths(1), 'listener')).rejects.toThrow('limit of 50 names');
-    await hosts.append([claimOf('instance.destroyed', { name: WEB1 })], 'sender');
-    await hosts.resumeSpreading();
-    expect((await hosts.append(deaths(1), 'sender')).filings[0].hosts).not.toEqual([]);
+    await filer.append(deaths(2), 'sender');
+    await expect(filer.append(deaths(1), 'listener')).rejects.toThrow('limit of 50 names');
+    await filer.append([claimOf('instance.destroyed', { name: WEB1 })], 'sender');
+    await filer.resumeSpreading();
+    expect((await filer.append(deaths(1), 'sender')).filings[0].hosts).not.toEqual([]);
   });
 });
 
 describe('a waiting room', () => {
   it('is emptied in pieces', async () => {
-    const { hosts, redis, filingsOf } = await open();
+    const { filer, hosts, redis, filingsOf } = await open();
     const flood = deaths(400);
-    await hosts.append(flood, 'sender');
+    await filer.append(flood, 'sender');
 
-    await hosts.append([birth(WEB1)], 'sender');
+    await filer.append([birth(WEB1)], 'sender');
     expect((await hosts.read(WEB1)).events.length).toBeLessThan(200);
 
-    await hosts.resumeSpreading();
+    await filer.resumeSpreading();
     expect(await filingsOf(flood)).toEqual(flood.map(() => WEB1));
     expect(await redis.exists(keys.status('unresolved'), keys.emptying)).toBe(0);
   });
 
   it('has a limit, as has the name that its events go to', async () => {
-    const { hosts } = await open({ eventsPerName: 10 });
-    const refusalOfNext = async () => (await hosts.append(deaths(1), 'sender')).filings[0].refusal;
-    await hosts.append(deaths(CROWDED + 10), 'sender');
+    const { filer } = await open({ eventsPerName: 10 });
+    const refusalOfNext = async () => (await filer.append(deaths(1), 'sender')).filings[0].refusal;
+    await filer.append(deaths(CROWDED + 10), 'sender');
     expect(await refusalOfNext()).toBe('repeats');
 
-    expect((await hosts.append([birth(WEB1)], 'sender')).filings[0].hosts).toEqual([WEB1]);
+    expect((await filer.append([birth(WEB1)], 'sender')).filings[0].hosts).toEqual([WEB1]);
     expect([await refusalOfNext(), await refusalOfNext()]).toEqual([undefined, 'repeats']);
   });
 });
 
 it("lets a machine's first death into a name that is at both its limits", async () => {
-  const { hosts } = await open({ eventsPerName: 10 });
+  const { filer } = await open({ eventsPerName: 10 });
   const machines = Array.from({ length: CROWDED + 20 }, (_, n) => ({ name: WEB1, instanceId: `i-${n}` }));
-  await hosts.append(
+  await filer.append(
     machines.map((machine) => claimOf('instance.created', machine)),
     'sender',
   );
   const refusalOf = async (instanceId: string) =>
-    (await hosts.append([claimOf('instance.destroyed', { instanceId })], 'sender')).filings[0].refusal;
+    (await filer.append([claimOf('instance.destroyed', { instanceId })], 'sender')).filings[0].refusal;
 
   expect([await refusalOf('i-1'), await refusalOf('i-1'), await refusalOf('i-2')]).toEqual([
     undefined,
@@ -168,21 +168,21 @@ it.each([
   ['spread over its names', () => [namesOf(20).map(birth), deaths(2)]],
   ['taken from a waiting room', () => [deaths(150), [birth(WEB1)]]],
 ])('discards all of a pending event that is still being %s', async (_, requestsOf) => {
-  const { store, hosts } = await open();
-  for (const request of requestsOf()) await hosts.append(request);
+  const { store, filer, hosts } = await open();
+  for (const request of requestsOf()) await filer.append(request);
   const operator = new Operator(store, { wake: async () => {} }, Date.now, pino({ level: 'silent' }));
 
   await operator.carryOut({ action: 'discard', scope: 'all', pending: true });
 
-  await hosts.resumeSpreading();
+  await filer.resumeSpreading();
   expect(await hosts.withStatus(['pending'])).toEqual([]);
 });
 
 it('lets in what a look-up or its own request will name, at the limit of unresolved events', async () => {
-  const { hosts } = await open({ backlogLimit: 3 });
-  await hosts.append(deaths(3), 'sender');
+  const { filer } = await open({ backlogLimit: 3 });
+  await filer.append(deaths(3), 'sender');
   const refusalsOf = async (...claims) =>
-    (await hosts.append(claims, 'sender')).filings.map(({ refusal }) => refusal);
+    (await filer.append(claims, 'sender')).filings.map(({ refusal }) => refusal);
   const fromCloud = draftClaim(
     { name: 'cloud', uniqueNames: false, isCloud: true, system: 'cloud' },
     { type: 'instance.created', name: WEB1, instanceId: 'a', addresses: [] },
@@ -199,8 +199,8 @@ it('lets in what a look-up or its own request will name, at the limit of unresol
 });
 
 it('tells which events are pending, among more than a call takes arguments', async () => {
-  const { store, hosts } = await open();
-  const { filings } = await hosts.append([birth(WEB1)]);
+  const { store, filer } = await open();
+  const { filings } = await filer.append([birth(WEB1)]);
   const others = Array.from({ length: 150_000 }, (_, n) => `e${n}`);
 
   expect((await store.controls.arePending([...others, filings[0].id])).indexOf(true)).toBe(others.length);
@@ -219,9 +219,9 @@ it('lets named events into a backlog that is full of unresolved ones, and so dra
 });
 
 it('reads and begins many large hosts a few at a time', async () => {
-  const { hosts, leases, redis } = await open();
+  const { filer, hosts, leases, redis } = await open();
   const names = namesOf(3);
-  await hosts.append(names.map(birth));
+  await filer.append(names.map(birth));
   const receipts = Object.fromEntries(Array.from({ length: 2500 }, (_, n) => [`s:e${n}:dns`, 'done']));
   for (const name of names) await redis.hset(keys.host(name), receipts);
   const run = vi.spyOn(Connection.prototype, 'run');
@@ -242,10 +242,10 @@ it('reads and begins many large hosts a few at a time', async () => {
 });
 
 it('hands over crowded hosts that were read together one at a time, with a turn for other work in between', async () => {
-  const { hosts, leases } = await open();
+  const { filer, hosts, leases } = await open();
   const names = namesOf(5);
   const crowd = (name) => Array.from({ length: 100 }, () => claimOf('instance.destroyed', { name }));
-  await hosts.append(names.flatMap(crowd));
+  await filer.append(names.flatMap(crowd));
 
   let turn = 0;
   let counting = setImmediate(function count() {

@@ -7,7 +7,7 @@ import { type IncomingEvent, SURVEY } from '../../model/events.js';
 import { hostNameOf } from '../../model/names.js';
 import { MINUTE, SECOND } from '../../model/time.js';
 import { StoreUnavailableError } from '../../store/connection.js';
-import type { NewClaim } from '../../store/hosts.js';
+import type { NewClaim } from '../../store/filer.js';
 import type { FleetDependencies } from '../dependencies.js';
 import type { RunningHandler } from '../handlers.js';
 import { draftClaim } from './claims.js';

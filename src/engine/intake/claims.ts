@@ -2,7 +2,7 @@ import { isHostAddress } from '../../model/addresses.js';
 import type { Allowed } from '../../model/allowed.js';
 import { type Claim, type IncomingEvent, LOOKUP, meaningOf, WITNESS } from '../../model/events.js';
 import { newEventId, sightingId } from '../../model/ids.js';
-import type { NewClaim } from '../../store/hosts.js';
+import type { NewClaim } from '../../store/filer.js';
 import { concernedWith, type HandlerProfile } from '../handlers.js';
 
 export interface Origin {

@@ -10,7 +10,8 @@ import { type Suspicion, suspicionAfterSighting } from '../../model/rebuilds.js'
 import type { Status } from '../../model/results.js';
 import { type Clock, SECOND } from '../../model/time.js';
 import { StoreUnavailableError } from '../../store/connection.js';
-import type { Bearer, Filing, Hosts, Naming, NewClaim, Refusal } from '../../store/hosts.js';
+import type { Bearer, Filing, Naming, NewClaim, Refusal } from '../../store/filer.js';
+import type { Hosts } from '../../store/hosts.js';
 import type { Store } from '../../store/store.js';
 import type { HandlerProfile } from '../handlers.js';
 import type { Observer } from '../monitoring/observer.js';
@@ -114,7 +115,7 @@ export class Intake {
 
   /** Files the events that have only this instance id under the name. */
   async learnName(naming: Naming): Promise<void> {
-    const { wakes, isUnfinished } = await this.store.hosts.append([naming]);
+    const { wakes, isUnfinished } = await this.store.filer.append([naming]);
     if (isUnfinished) this.spread();
     await this.queues.wake(wakes);
   }
@@ -202,7 +203,7 @@ export class Intake {
 
   private async file(claims: NewClaim[], bearer: Bearer = 'own'): Promise<Acknowledgement[]> {
     if (claims.length === 0) return [];
-    const { filings, wakes, isUnfinished } = await inTime(this.store.hosts.append(claims, bearer));
+    const { filings, wakes, isUnfinished } = await inTime(this.store.filer.append(claims, bearer));
     for (const [index, { claim }] of claims.entries()) {
       const filing = filings[index];
       if (filing && !filing.refusal) this.observer.noteFiling(claim, filing);
@@ -227,7 +228,7 @@ export class Intake {
 
   /** Nobody waits for this. It is owed in Redis, and the workers' timer does what is left. */
   private spread(): void {
-    this.store.hosts
+    this.store.filer
       .resumeSpreading()
       .then((wakes) => this.queues.wake(wakes))
       .catch((error: unknown) => this.log.debug({ error: messageOf(error) }, 'filing was cut short'));

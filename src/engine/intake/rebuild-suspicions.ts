@@ -3,7 +3,7 @@ import { type Claim, REBUILD } from '../../model/events.js';
 import { type HostRecord, ledgerOf } from '../../model/host.js';
 import type { Identify } from '../../model/identities.js';
 import { type Suspicion, suspicionAfterCreation, suspicionOfStranger } from '../../model/rebuilds.js';
-import type { NewClaim } from '../../store/hosts.js';
+import type { NewClaim } from '../../store/filer.js';
 import { type Arrival, draftClaim } from './claims.js';
 
 interface RebuildDependencies {

@@ -8,7 +8,7 @@ import { allAddressesOf } from '../../model/ledger/machine.js';
 import { chunksOf } from '../../model/lists.js';
 import { isOpen } from '../../model/results.js';
 import { DAY, MINUTE, SECOND } from '../../model/time.js';
-import type { NewClaim } from '../../store/hosts.js';
+import type { NewClaim } from '../../store/filer.js';
 import type { HandlersNote, HostLeftovers, Look } from '../../store/leftovers.js';
 import type { FleetDependencies } from '../dependencies.js';
 import type { HandlerProfile, RunningHandler } from '../handlers.js';

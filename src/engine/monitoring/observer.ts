@@ -11,7 +11,7 @@ import { type Claim, LOOKUP, meaningOf, WITNESS } from '../../model/events.js';
 import type { Status } from '../../model/results.js';
 import { type Clock, SECOND } from '../../model/time.js';
 import { StoreUnavailableError } from '../../store/connection.js';
-import type { Filing } from '../../store/hosts.js';
+import type { Filing } from '../../store/filer.js';
 import { subjects } from './health.js';
 import type { EventOutcome, Meters } from './meters.js';
 import type { StatusWriter } from './status-writer.js';

@@ -130,7 +130,7 @@ export class Reports {
   async events(ids: string[]): Promise<(EventReport | undefined)[]> {
     // In this order, so that an event whose filing has ended is found under all its names.
     const [areSpreading, locations] = await Promise.all([
-      this.store.hosts.areSpreading(ids),
+      this.store.filer.areSpreading(ids),
       this.store.hosts.locate(ids),
     ]);
     const wanted = new Map<string, Set<string>>();

@@ -32,7 +32,7 @@ export class Scheduler {
       repeat(SECOND, () => store.archive.tidy(), onError),
       repeat(SECOND, () => store.audit.expire(), onError),
       repeat(SECOND, () => this.tellBacklogs(), onError),
-      repeat(SECOND, async () => queues.wake(await store.hosts.resumeSpreading()), onError),
+      repeat(SECOND, async () => queues.wake(await store.filer.resumeSpreading()), onError),
       repeat(COVER_INTERVAL, () => this.coverForMissingHandlers(), onError),
     ];
   }

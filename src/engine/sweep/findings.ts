@@ -2,7 +2,7 @@ import type { Claim } from '../../model/events.js';
 import { isMostOf } from '../../model/fleet.js';
 import { countHosts, type Ghost, markOf, marksOf, type SweepPlan } from '../../model/ghosts.js';
 import { type Note, toNote } from '../../model/results.js';
-import type { NewClaim } from '../../store/hosts.js';
+import type { NewClaim } from '../../store/filer.js';
 import type { RunningHandler } from '../handlers.js';
 import type { SweepItem } from './snapshot.js';
 

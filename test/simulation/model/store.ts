@@ -6,7 +6,7 @@ import type { Result } from '../../../src/model/results.js';
 import { DAY, SECOND } from '../../../src/model/time.js';
 import type { JournalEntry } from '../../../src/store/encoding.js';
 import { GRACE, type Wake } from '../../../src/store/encoding.js';
-import type { Filing, NewClaim } from '../../../src/store/hosts.js';
+import type { Filing, NewClaim } from '../../../src/store/filer.js';
 import type { Grant, HostWrite, Lease, Recorded } from '../../../src/store/leases.js';
 import { Roster } from './roster.js';
 import { StoredHost } from './stored-host.js';
@@ -37,6 +37,13 @@ export class MemoryStore {
     private readonly listener: StoreListener,
   ) {}
 
+  readonly filer = {
+    append: async (claims: NewClaim[]) => {
+      const wakes: Wake[] = [];
+      return { filings: claims.map((claim) => this.file(claim, wakes)), wakes };
+    },
+  };
+
   readonly hosts = {
     read: async (name: string) => this.host(name).read(),
     journal: async (name: string) => this.journals.get(name) ?? [],
@@ -47,11 +54,6 @@ export class MemoryStore {
       ids.map((id) =>
         [...this.byName.values()].filter(({ events }) => events.has(id)).map(({ name }) => name),
       ),
-
-    append: async (claims: NewClaim[]) => {
-      const wakes: Wake[] = [];
-      return { filings: claims.map((claim) => this.file(claim, wakes)), wakes };
-    },
 
     decide: async ({ host: { name }, decision, updates }: Ruling & { host: HostRecord }) => {
       const host = this.host(name);
