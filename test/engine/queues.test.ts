@@ -7,6 +7,9 @@ import { A, destroyed } from '../support/world.js';
 
 const ADDRESS = '192.0.2.1';
 
+/** One alone would not go through the queue. */
+const TWO_DEATHS = [destroyed(A), destroyed({ name: 'web2' })];
+
 async function startOnOwnRedis(settings = {}, ...options: string[]) {
   const redis = await redisServer(...options);
   await redis.start();
@@ -53,7 +56,8 @@ describe('the traps of the queue', () => {
     const queue = queueOn(redis);
     await queue.pause();
     book.write('web1', ADDRESS);
-    const [death] = await sexton.post(destroyed(A));
+    const [death] = await sexton.post(TWO_DEATHS);
+    await expect.poll(() => queue.getJobCountByTypes('paused', 'waiting')).toBeGreaterThan(0);
     await redis.client.del(await redis.client.keys('{sexton}:queue:*'));
 
     sexton.advance(10 * SECOND);
@@ -65,7 +69,7 @@ describe('the traps of the queue', () => {
     const { sexton, redis } = await startOnOwnRedis();
     const queue = queueOn(redis);
     await queue.pause();
-    await sexton.post(destroyed(A));
+    await sexton.post(TWO_DEATHS);
     const health = async () => (await sexton.request('GET', '/healthz')).body;
 
     await expect
@@ -74,6 +78,12 @@ describe('the traps of the queue', () => {
         return health();
       })
       .toMatchObject({ error: { code: 'stalled' } });
+
+    const [lone] = await sexton.post(destroyed({ name: 'lone' }));
+    await expect
+      .poll(async () => (await queue.getJobs(['paused', 'waiting'])).flatMap(({ data }) => data.hosts))
+      .toContain(lone.name);
+    expect(await health()).toMatchObject({ error: { code: 'stalled' } });
 
     await queue.resume();
     await expect.poll(health).toEqual({ status: 'ok' });
@@ -101,10 +111,38 @@ describe('the traps of the queue', () => {
   it('keeps every key under one hash tag, and no finished job', async () => {
     const { sexton, book, redis } = await startOnOwnRedis();
     book.write('web1', ADDRESS);
-    await sexton.settle({ ...destroyed(A), id: 'one' });
+    await sexton.post([{ ...destroyed(A), id: 'one' }, destroyed({ name: 'web2' })], '?wait=30s');
 
     expect((await redis.client.keys('*')).filter((key) => !key.startsWith('{sexton}:'))).toEqual([]);
     await expect.poll(() => redis.client.keys('{sexton}:queue:book:[0-9]*')).toEqual([]);
+  });
+});
+
+describe('a lone host', () => {
+  it('goes to an idle worker without a job', async () => {
+    const { sexton, book, redis } = await startOnOwnRedis();
+    await queueOn(redis).pause();
+    book.write('web1', ADDRESS);
+
+    expect((await sexton.settle(destroyed(A))).status).toBe('done');
+    expect(await redis.client.keys('{sexton}:queue:book:[0-9]*')).toEqual([]);
+  });
+
+  it('goes to the queue, where any process can take it, while the worker is busy', async () => {
+    const { sexton, book, redis } = await startOnOwnRedis();
+    const queue = queueOn(redis);
+    await queue.pause();
+    const stop = gate();
+    book.beforePlan = stop.pass;
+    await sexton.post(destroyed(A));
+    await stop.reached;
+
+    await sexton.post(destroyed({ name: 'web2' }));
+
+    await expect
+      .poll(() => queue.getJobs(['paused', 'waiting']))
+      .toMatchObject([{ data: { hosts: ['web2.example.test'] } }]);
+    stop.open();
   });
 });
 

@@ -16,6 +16,14 @@ interface WakeUp {
   hosts: string[];
 }
 
+/** The worker of one handler in this process. */
+interface Visitor {
+  hostsAtOnce: number;
+  /** Resolves once the work on each has begun. It never fails. */
+  visit(hosts: string[]): Promise<void>;
+  isIdle(): boolean;
+}
+
 interface Lane {
   queue: Queue<WakeUp>;
   add(host: string): Promise<void>;
@@ -44,6 +52,7 @@ const ADD_TIMEOUT = SECOND / 2;
 export class Queues {
   private readonly client: Redis;
   private readonly lanes = new Map<string, Lane>();
+  private readonly visitors = new Map<string, Visitor>();
   private readonly underWay = new Set<Promise<unknown>>();
 
   constructor(
@@ -67,7 +76,9 @@ export class Queues {
   }
 
   /** It takes enough jobs to keep `hostsAtOnce` busy. The rest of a backlog waits in Redis, and not in memory. */
-  consume(handler: string, hostsAtOnce: number, visit: (hosts: string[]) => Promise<void>): Consumer {
+  consume(handler: string, visitor: Visitor): Consumer {
+    const { hostsAtOnce, visit } = visitor;
+    this.visitors.set(handler, visitor);
     const client = openRedis(this.address, { maxRetriesPerRequest: null });
     const worker = new Worker(handler, (job: Job<WakeUp>) => visit(job.data.hosts), {
       connection: client,
@@ -121,7 +132,7 @@ export class Queues {
     queue.on('error', (error) => this.log.debug({ handler, error: messageOf(error) }, 'queue error'));
     const hosts: string[] = [];
     const addAll = shared(() =>
-      addJobs(queue, hosts.splice(0)).catch((error: unknown) =>
+      this.deliver(queue, hosts.splice(0)).catch((error: unknown) =>
         this.log.debug({ handler, error: messageOf(error) }, 'a wake-up is left to the timer'),
       ),
     );
@@ -132,6 +143,13 @@ export class Queues {
     const lane = { queue, add };
     this.lanes.set(handler, lane);
     return lane;
+  }
+
+  /** A job would only bring a lone host back to the idle worker beside it, three round trips later. */
+  private async deliver(queue: Queue<WakeUp>, hosts: string[]): Promise<void> {
+    const visitor = this.visitors.get(queue.name);
+    if (hosts.length === 1 && visitor?.isIdle()) void visitor.visit(hosts);
+    else await addJobs(queue, hosts);
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { slots } from '../../async/batch.js';
-import { pause, type Repeating, repeat, withDeadline } from '../../async/waiting.js';
+import { deferred, pause, type Repeating, repeat, withDeadline } from '../../async/waiting.js';
 import { messageOf } from '../../model/errors.js';
 import { type Clock, SECOND } from '../../model/time.js';
 import { StoreUnavailableError } from '../../store/connection.js';
@@ -40,6 +40,8 @@ export class Worker {
   private readonly renewing: Repeating;
   /** It runs only while the job type has pending work, so that an idle process is quiet. */
   private waking: Repeating | undefined;
+  /** The hosts that it has taken and not finished, with or without a lease. */
+  private hostsAtHand = 0;
   private hasTakenJob = false;
   private idleWithBacklogSince: number | undefined;
   private isStopping = false;
@@ -67,7 +69,11 @@ export class Worker {
     // After a reload, the work that the old one finishes counts too. A handler may not bear two calls at once.
     this.inTurn =
       previous?.jobType.concurrency === jobType.concurrency ? previous.inTurn : slots(jobType.concurrency);
-    this.consumer = queues.consume(jobType.name, jobType.concurrency, (hosts) => this.visitAll(hosts));
+    this.consumer = queues.consume(jobType.name, {
+      hostsAtOnce: jobType.concurrency,
+      visit: (hosts) => this.visitAll(hosts),
+      isIdle: () => this.isIdle,
+    });
 
     const report = (error: unknown): void => this.report(error);
     this.renewing = repeat(LEASE_TIME / 4, () => store.leases.renew([...this.underWay.keys()]), report);
@@ -112,6 +118,11 @@ export class Worker {
     void this.renewing.stop();
   }
 
+  /** Jobs that wait come first. To work past them would also hide that the worker has stopped taking any. */
+  private get isIdle(): boolean {
+    return this.hostsAtHand === 0 && this.idleWithBacklogSince === undefined && !this.isStopping;
+  }
+
   private startWaking(): void {
     if (this.isStopping) return;
     const report = (error: unknown): void => this.report(error);
@@ -132,9 +143,16 @@ export class Worker {
     this.idleWithBacklogSince = undefined;
     this.hasTakenJob = true;
     this.startWaking();
-    const begun = (host: string): Promise<void> =>
-      new Promise((onBegun) => void this.inTurn(() => this.visit(host, onBegun)));
-    await Promise.all(hosts.map(begun));
+    this.hostsAtHand += hosts.length;
+
+    const allBegun = deferred();
+    let notBegun = hosts.length;
+    function onBegun(): void {
+      if (--notBegun === 0) allBegun.resolve();
+    }
+    for (const host of hosts)
+      void this.inTurn(() => this.visit(host, onBegun)).then(() => this.hostsAtHand--);
+    await allBegun.promise;
   }
 
   private async visit(host: string, onBegun: () => void): Promise<void> {
