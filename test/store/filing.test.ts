@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { startWithNotebooks } from '../support/notebook.js';
+import { gate, startWithNotebooks } from '../support/notebook.js';
 import { A, at, created, destroyed } from '../support/world.js';
 
 const ADDRESS = '192.0.2.1';
@@ -28,6 +28,20 @@ describe('an event with only an id', () => {
 
     expect((await sexton.event(death.id, '?wait=30s')).results).toHaveLength(2);
     expect([book.read('web1'), book.read('alias1')]).toEqual([[], []]);
+  });
+
+  it('keeps a caller waiting until its work has ended under the last name', async () => {
+    const { sexton, book } = await startWithNotebooks();
+    await sexton.post([created(A, at(0)), created({ ...A, name: 'alias1' }, at(0))], '?wait=30s');
+    const stop = gate();
+    book.beforePlan = (host) => host.startsWith('alias1') && stop.pass();
+
+    const answer = sexton.post(destroyed({ instanceId: 'a' }, at(5)), '?wait=30s');
+    await stop.reached;
+    await expect.poll(async () => (await sexton.status()).handlers[0].pendingHosts).toBe(1);
+    stop.open();
+
+    expect(await answer).toMatchObject([{ status: 'done' }]);
   });
 
   it("reaches a reused id's next host, though it overtook that host's creation", async () => {

@@ -9,10 +9,12 @@ import type { EventSummary, Reports } from './reports.js';
 /** Messages are missed while Redis is away, so a waiter also looks for itself now and then. */
 const LOOK_AGAIN_AFTER = SECOND;
 
+type Listener = (id: string) => void;
+
 /** `?wait=`, for every kind of work: all work is an event, and waiting is until it is no longer `pending`. */
 export class Waiting {
   private readonly subscriber: Redis;
-  private readonly listeners = new Map<string, Set<() => void>>();
+  private readonly listeners = new Map<string, Set<Listener>>();
   private isClosed = false;
 
   constructor(
@@ -61,32 +63,37 @@ export class Waiting {
     return names.filter((_, index) => areCrowded[index]);
   }
 
-  /** Gives those that were still pending, after waiting for news of any of them. */
+  /** Gives those that may still be pending, once it has heard that none is, or time is up. */
   private async waitOnce(ids: string[], timeout: number): Promise<string[]> {
-    const { promise: news, resolve: wakeUp } = deferred();
-    const timer = setTimeout(wakeUp, timeout);
+    const pending = new Set(ids);
+    const end = deferred();
+    const timer = setTimeout(end.resolve, timeout);
+    const onSettled: Listener = (id) => {
+      pending.delete(id);
+      if (pending.size === 0) end.resolve();
+    };
     // Listen before looking, or news that comes in between is missed.
-    for (const id of ids) this.listeners.set(id, (this.listeners.get(id) ?? new Set()).add(wakeUp));
+    for (const id of ids) this.listeners.set(id, (this.listeners.get(id) ?? new Set()).add(onSettled));
     try {
       const arePending = await withDeadline(this.store.controls.arePending(ids), timeout, 'Redis').catch(
-        () => [],
+        (): boolean[] => [],
       );
-      const pending = ids.filter((_, index) => arePending[index] ?? true);
-      if (pending.length > 0) await news;
-      return pending;
+      for (const [index, id] of ids.entries()) if (arePending[index] === false) onSettled(id);
+      await end.promise;
+      return [...pending];
     } finally {
       clearTimeout(timer);
-      for (const id of ids) this.forget(id, wakeUp);
+      for (const id of ids) this.forget(id, onSettled);
     }
   }
 
   private notify(ids: string[]): void {
     for (const id of ids) {
-      for (const listener of this.listeners.get(id) ?? []) listener();
+      for (const listener of this.listeners.get(id) ?? []) listener(id);
     }
   }
 
-  private forget(id: string, listener: () => void): void {
+  private forget(id: string, listener: Listener): void {
     const listeners = this.listeners.get(id);
     listeners?.delete(listener);
     if (listeners?.size === 0) this.listeners.delete(id);

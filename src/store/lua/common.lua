@@ -131,15 +131,19 @@ local function list(index, event, host)
   else redis.call('SADD', index .. ':' .. event, host) end
 end
 
+-- Says whether that was the event's last host.
 local function unlist(index, event, host)
   local before = redis.call('HGET', index, event)
   local hosts = without(before, host)
-  if hosts == '' then return redis.call('HDEL', index, event) end
-
-  local others = index .. ':' .. event
-  if hosts == before then return redis.call('SREM', others, host) end
-  local another = redis.call('SPOP', others)
-  redis.call('HSET', index, event, another and with(hosts, another) or hosts)
+  if hosts == '' then
+    redis.call('HDEL', index, event)
+  elseif hosts == before then
+    redis.call('SREM', index .. ':' .. event, host)
+  else
+    local another = redis.call('SPOP', index .. ':' .. event)
+    redis.call('HSET', index, event, another and with(hosts, another) or hosts)
+  end
+  return hosts == ''
 end
 
 -- A long list is only added to, so a name may come to be in it twice.
@@ -239,6 +243,7 @@ local UNTOLD = {
   [key('stuck', 'failed')] = key('untold', 'failed'),
 }
 
+local PENDING = key('status', 'pending')
 local noLongerPending = {}
 
 -- Sets some handlers' statuses for an event, and keeps the indexes in step. Gives the handlers that are still open.
@@ -254,23 +259,26 @@ local function setStatuses(host, event, statuses)
 
   for index in pairs(before) do
     if not after[index] then
-      unlist(index, event, host)
+      local wasLast = unlist(index, event, host)
       if UNTOLD[index] then redis.call('ZREM', UNTOLD[index], event .. ' ' .. host) end
-      if index == key('status', 'pending') then noLongerPending[#noLongerPending + 1] = event end
+      if wasLast and index == PENDING then noLongerPending[event] = true end
     end
   end
   for index in pairs(after) do
     if not before[index] then
       list(index, event, host)
+      if index == PENDING then noLongerPending[event] = nil end
       if UNTOLD[index] then redis.call('ZADD', UNTOLD[index], whole(input.now), event .. ' ' .. host) end
     end
   end
   return open
 end
 
--- Tells those who wait. Call it once, at the end of a script that sets statuses.
+-- Tells those who wait which events are pending on no host any more. Call it once, at the end of a script that sets statuses.
 local function announce()
-  if #noLongerPending > 0 then redis.call('PUBLISH', prefix .. 'settled', table.concat(noLongerPending, ' ')) end
+  local events = {}
+  for event in pairs(noLongerPending) do events[#events + 1] = event end
+  if #events > 0 then redis.call('PUBLISH', prefix .. 'settled', table.concat(events, ' ')) end
 end
 
 -- The caller wakes the host through its queue, if it passes `wakes`. This is what wakes it otherwise.
