@@ -12,6 +12,7 @@ import type {
   SystemEntry,
 } from '../../src/contracts/handler.js';
 import type { Endpoint } from '../../src/model/addresses.js';
+import { flatMap } from '../../src/model/lists.js';
 import type { CheckedType, DnsProvider } from '../../src/systems/dns/provider.js';
 import { bystander, type DnsChange, nameIn } from './changes.js';
 import { Editor } from './editor.js';
@@ -118,10 +119,10 @@ export class DnsHandler implements Handler<DnsChange> {
       ...this.companions.map((type) => planCompanions(host, place, sets, intent, type)),
       ...(await Promise.all(pointers.map((pointer) => this.planPointer(host, pointer, intent, context)))),
     ];
-    const changes = parts
-      .flatMap((part) => part.changes)
-      .map((change) => withSiblings(change, sets, pointers));
-    const left = parts.flatMap((part) => part.left);
+    const changes = flatMap(parts, (part) => part.changes).map((change) =>
+      withSiblings(change, sets, pointers),
+    );
+    const left = flatMap(parts, (part) => part.left);
     const foundOthers =
       host.work.kind === 'birth' && present.some((address) => isStrangers(address, host, intent));
     const hold = whyUnsure(changes, intent);
@@ -147,7 +148,7 @@ export class DnsHandler implements Handler<DnsChange> {
   private findPointersAhead({ work }: HostView): Map<string, Promise<Pointer | undefined>> {
     const machines = work.kind === 'birth' ? [work.machine] : work.machines;
     const pointers = new Map<string, Promise<Pointer | undefined>>();
-    for (const address of machines.flatMap(({ addresses }) => addresses).filter(this.options.counts)) {
+    for (const address of flatMap(machines, ({ addresses }) => addresses).filter(this.options.counts)) {
       const finding = findPointer(address, this.options.zones, this.provider);
       finding.catch(() => {});
       pointers.set(address, finding);
@@ -229,7 +230,7 @@ function isStrangers(
 }
 
 function whyUnsure(changes: DnsChange[], { mayBeHolders }: AddressIntent): string | undefined {
-  const address = changes.flatMap(({ addresses }) => addresses).find((each) => mayBeHolders.includes(each));
+  const address = flatMap(changes, ({ addresses }) => addresses).find((each) => mayBeHolders.includes(each));
   return address && `the machine that holds the name has no known address, and may have ${address}`;
 }
 

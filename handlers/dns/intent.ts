@@ -1,6 +1,7 @@
 import type { HostView, Machine } from '../../src/contracts/handler.js';
 import { areOfOneKind, isIPv6 } from '../../src/model/addresses.js';
 import { allAddressesOf } from '../../src/model/ledger/machine.js';
+import { flatMap } from '../../src/model/lists.js';
 import { mayPublish, type Networks } from './networks.js';
 
 export interface AddressPolicy extends Networks {
@@ -36,19 +37,19 @@ export function intentOf(
   const loose = present.filter((address) => !isDivided(address));
   const { work, holders, journalled } = host;
   const retired = work.kind === 'birth' ? work.replaced : work.machines;
-  const ofTheRetired = retired.flatMap(allAddressesOf).filter(counts);
+  const ofTheRetired = flatMap(retired, allAddressesOf).filter(counts);
   const announced = work.kind === 'birth' ? [...ofTheRetired, ...work.machine.formerAddresses] : ofTheRetired;
   // A PTR must still be found after the address that led to it is gone.
   const suspects = [
     ...ofTheRetired,
     ...seenOnlyAt(retired, holders),
-    ...journalled.flatMap(({ addresses }) => addresses),
+    ...flatMap(journalled, ({ addresses }) => addresses),
   ];
   let wanted: string[] = [];
 
   if (work.kind === 'birth' && onCreate === 'replace') {
     const sure = holders.filter((holder) => holder === work.machine || !holder.suspect);
-    wanted = sure.flatMap(({ addresses }) => addresses).filter(isPublishable);
+    wanted = flatMap(sure, ({ addresses }) => addresses).filter(isPublishable);
     const isOfWantedFamily = (address: string): boolean =>
       wanted.some((other) => isIPv6(other) === isIPv6(address));
     const isOnlyOne = (address: string): boolean =>
@@ -65,12 +66,12 @@ export function intentOf(
 
   // They were published under other settings. A living machine's go only once the name has something better.
   const owners = work.kind === 'birth' && wanted.length > 0 ? [...retired, work.machine] : retired;
-  const strays = owners
-    .flatMap(({ local }) => (local ? allAddressesOf(local) : []))
-    .filter((address) => present.includes(address) && !isPublishable(address));
+  const strays = flatMap(owners, ({ local }) => (local ? allAddressesOf(local) : [])).filter(
+    (address) => present.includes(address) && !isPublishable(address),
+  );
   suspects.push(...strays);
 
-  const held = new Set(holders.flatMap(whereabouts));
+  const held = new Set(flatMap(holders, whereabouts));
   const unwanted = suspects.filter((address) => counts(address) && !held.has(address));
   const homeless = [...new Set(wanted)].filter((address) => isDivided(address) && !present.includes(address));
   wanted = wanted.filter((address) => !homeless.includes(address));
@@ -89,7 +90,7 @@ export function intentOf(
 /** Where a system has seen a retired machine, and no holder. Machines may share an address, as in a failover pair. */
 function seenOnlyAt(retired: Machine[], holders: Machine[]): string[] {
   const seenAt = (machines: Machine[]): string[] =>
-    machines.flatMap(({ seenAddresses = [] }) => seenAddresses);
+    flatMap(machines, ({ seenAddresses = [] }) => seenAddresses);
   const ofHolders = seenAt(holders);
   return seenAt(retired).filter((address) => !ofHolders.includes(address));
 }

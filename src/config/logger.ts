@@ -5,6 +5,12 @@ import type { Config } from './load.js';
 
 const FLUSH_AFTER = 50;
 
+/** pino's type allows only text. */
+interface ByteDestination extends NodeJS.EventEmitter {
+  write(data: Buffer | string): boolean;
+  flush(): void;
+}
+
 interface MaskingLogger extends Logger {
   /** Masks these as well. The earlier ones stay masked, as a sender or a system may still use them. */
   maskAlso(secrets: string[]): void;
@@ -44,7 +50,8 @@ function readable(): DestinationStream {
 
 /** A write for each line would cost a busy worker a twentieth of its time, and a steady timer would wake an idle one. */
 function buffered(): DestinationStream {
-  const stream = destination({ sync: false, minLength: 4096 });
+  // As text, all that waits would be copied and measured again for each line.
+  const stream: ByteDestination = destination({ sync: false, minLength: 8192, contentMode: 'buffer' });
   let unwritten = 0;
   let isFlushDue = false;
   stream.on('write', (bytes: number) => {
@@ -66,8 +73,9 @@ function buffered(): DestinationStream {
 
   return {
     write(line) {
-      unwritten += Buffer.byteLength(line);
-      stream.write(line);
+      const bytes = Buffer.from(line);
+      unwritten += bytes.length;
+      stream.write(bytes);
       flushSoon();
     },
   };

@@ -3,6 +3,7 @@ import { type Claim, handlersOf, meaningOf } from '../model/events.js';
 import { type HostRecord, ledgerOf, openClaimsOf, resultOf, settlementOf } from '../model/host.js';
 import type { Ledger } from '../model/ledger/fold.js';
 import { deathsOf, type Life } from '../model/ledger/machine.js';
+import { flatMap } from '../model/lists.js';
 import { proofIn } from '../model/verdict.js';
 import type { NewClaim } from '../store/filer.js';
 import type { Hosts } from '../store/hosts.js';
@@ -18,7 +19,7 @@ export interface NamedLife {
 
 /** The names that share an instance id with these machines. Not all of them need be renames. */
 export function otherNamesOf(lives: Life[]): string[] {
-  return [...new Set(lives.flatMap(({ claims }) => claims.flatMap(({ otherNames = [] }) => otherNames)))];
+  return [...new Set(flatMap(lives, ({ claims }) => flatMap(claims, ({ otherNames = [] }) => otherNames)))];
 }
 
 /** The machine under each name that it had before. Nothing is read for one whose id has had only one name. */

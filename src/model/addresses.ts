@@ -66,11 +66,9 @@ export function isLocalNetwork(text: string): boolean {
   return LOCAL_RANGES.includes(range) && family.broadcastAddressFromCIDR(cidr).range() === range;
 }
 
-const OCTETS = /^(\d+)\.(\d+)\.(\d+)\.(\d+)$/;
-
 /** The name under in-addr.arpa or ip6.arpa at which an address's PTR lives. */
 export function reverseName(address: string): string {
-  if (!isIPv6(address)) return address.replace(OCTETS, '$4.$3.$2.$1.in-addr.arpa');
+  if (!isIPv6(address)) return `${address.split('.').reverse().join('.')}.in-addr.arpa`;
   const nibbles = [...Buffer.from(ipaddr.parse(address).toByteArray()).toString('hex')];
   return `${nibbles.reverse().join('.')}.ip6.arpa`;
 }

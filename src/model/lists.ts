@@ -13,3 +13,14 @@ export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => str
   }
   return groups;
 }
+
+/** For code that runs for each host. `Array.prototype.flatMap` goes through V8's runtime for each element. */
+export function flatMap<Item, Part>(
+  items: readonly Item[],
+  partsOf: (item: Item, index: number) => readonly Part[],
+): Part[] {
+  const all: Part[] = [];
+  let index = 0;
+  for (const item of items) for (const part of partsOf(item, index++)) all.push(part);
+  return all;
+}

@@ -23,6 +23,7 @@ import { vacantSince } from './identities.js';
 import { isUndecided, type Ledger, type LedgerEntry } from './ledger/fold.js';
 import { areForeign, deathsOf, hasOtherIdFromSource, type Life } from './ledger/machine.js';
 import { earliestOf, mayPrecede } from './ledger/order.js';
+import { flatMap } from './lists.js';
 import {
   awaitsCreation,
   doubtOf,
@@ -140,7 +141,7 @@ function taskFor(host: HostRecord, handler: TaskHandler, ledger: Ledger, entries
     holders,
     lives: work.kind === 'birth' || work.kind === 'retirement' ? retired : first.lives,
     ledger,
-    receipts: retired.flatMap(receiptsOf),
+    receipts: flatMap(retired, receiptsOf),
     uncertainty: isFirstCleanUp(host, first, handler.name) ? undefined : doubtOf(first),
     suspicion: first.claim.suspicion,
     hasRivals: first.kind === 'birth' && first.rivals.length > 0,
@@ -187,7 +188,7 @@ function taskFor(host: HostRecord, handler: TaskHandler, ledger: Ledger, entries
     return { claims, result: { derived: true, ...result } };
   }
 
-  const replaced = entries.flatMap((entry) => (entry.kind === 'birth' ? entry.replaced : []));
+  const replaced = flatMap(entries, (entry) => (entry.kind === 'birth' ? entry.replaced : []));
   const unsettled = [...replaced, ...first.lives].filter((life) =>
     isOwedRetirement(host, life, handler.name),
   );

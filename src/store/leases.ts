@@ -136,8 +136,8 @@ interface PendingWrite {
 /** In fields and values of its hash. */
 const LARGE_HOST = 256;
 
-/** Small enough that Redis works on one while the next is being put together. */
-const BATCHES = { size: 64, concurrency: 8 };
+/** Small, and sent early, so that Redis works on one while the next is being put together. */
+const BATCHES = { size: 64, enough: 32, concurrency: 8 };
 
 /** The workers' side of the store: leases, and writes that depend on them. */
 export class Leases {

@@ -1,5 +1,6 @@
 import { type Claim, isClaim, LOOKUP, meaningOf, WITNESS } from '../../model/events.js';
 import type { HostRecord } from '../../model/host.js';
+import { flatMap } from '../../model/lists.js';
 import { type JournalledChange, type Result, toNote } from '../../model/results.js';
 import type { Aftermath } from '../../store/leases.js';
 
@@ -25,7 +26,7 @@ export function aftermathOf(
   const meaning = meaningOf(claim);
   if (meaning === 'restore') return { stays: [], gone: [], addresses: [] };
   // What the claim itself says need not be stored twice.
-  const addresses = [...new Set(journalled.flatMap((change) => change.addresses))].filter(
+  const addresses = [...new Set(flatMap(journalled, (change) => change.addresses))].filter(
     (address) => !claim.addresses.includes(address),
   );
   const mayBeRebuild =

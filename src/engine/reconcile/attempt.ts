@@ -5,6 +5,7 @@ import { pointerToChanges } from '../../model/audit.js';
 import { meaningOf, WITNESS } from '../../model/events.js';
 import { type HostRecord, owes, resultOf } from '../../model/host.js';
 import { anchorOf, hasAnchorIn, hasOnlyKnocked } from '../../model/ledger/machine.js';
+import { flatMap } from '../../model/lists.js';
 import {
   bareResult,
   isOpen,
@@ -371,9 +372,9 @@ export class Attempt {
   private unannouncedAddresses(): string[] | undefined {
     const { work, lives } = this.task;
     if (work.kind !== 'retirement') return undefined;
-    const found = (this.progress.journalled ?? [])
-      .flatMap(({ addresses }) => addresses)
-      .filter((address) => !lives.some((life) => life.addresses.includes(address)));
+    const found = flatMap(this.progress.journalled ?? [], ({ addresses }) => addresses).filter(
+      (address) => !lives.some((life) => life.addresses.includes(address)),
+    );
     return found.length > 0 ? [...new Set(found)] : undefined;
   }
 

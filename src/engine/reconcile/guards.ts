@@ -3,6 +3,7 @@ import { shareAny } from '../../model/addresses.js';
 import { type Claim, meaningOf } from '../../model/events.js';
 import { allAddressesOf, type Machine } from '../../model/ledger/machine.js';
 import { FRESH_FOR } from '../../model/ledger/order.js';
+import { flatMap } from '../../model/lists.js';
 import type { Protection } from '../../model/protection.js';
 import type { Note, Progress } from '../../model/results.js';
 import type { Task } from '../../model/tasks.js';
@@ -163,8 +164,8 @@ const additionsFirst: Guard = (plan, { task, dryRun }) => {
 const dryRun: Guard = (plan, situation) => (situation.dryRun ? { ...plan, rehearsal: true } : plan);
 
 const protect: Guard = (plan, { protection }) => {
-  const names = plan.changes.flatMap((change) => change.names ?? []);
-  const addresses = plan.changes.flatMap((change) => change.addresses);
+  const names = flatMap(plan.changes, (change) => change.names ?? []);
+  const addresses = flatMap(plan.changes, (change) => change.addresses);
   const skip = protection(names, addresses);
   return skip === undefined ? plan : { changes: [], left: leave(plan, plan.changes, 'protected'), skip };
 };
@@ -194,7 +195,7 @@ export function guard(plan: Plan, situation: Situation): GuardedPlan {
 /** Why the host itself is protected, if it is. Then its systems need not even be read. */
 export function whyProtected(host: string, work: Work, protection: Protection): string | undefined {
   const machines: Machine[] = work.kind === 'birth' ? [work.machine, ...work.replaced] : work.machines;
-  return protection([host], machines.flatMap(allAddressesOf));
+  return protection([host], flatMap(machines, allAddressesOf));
 }
 
 export function isOld(work: Work, firstRead: number): boolean {

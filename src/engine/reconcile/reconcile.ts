@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { type Claim, isClaim, WITNESS } from '../../model/events.js';
 import { type HostRecord, isCrowded, keyFor, statusOf } from '../../model/host.js';
+import { flatMap } from '../../model/lists.js';
 import { bareResult, isOpen, type Result } from '../../model/results.js';
 import { type Clock, SECOND } from '../../model/time.js';
 import type { Wake } from '../../store/encoding.js';
@@ -89,7 +90,7 @@ async function workThrough(
   while (step) {
     const claims = step.claims.map(({ id }) => id);
     // What earlier attempts journalled. `run` replaces it if it journals more.
-    leased.journalled = step.claims.flatMap((claim) => storedFor(claim)?.progress?.journalled ?? []);
+    leased.journalled = flatMap(step.claims, (claim) => storedFor(claim)?.progress?.journalled ?? []);
     const { result, receipts = [], events, sendsForVerdict } = await jobType.run(step, leased);
 
     // Held work that is looked at again is no news.

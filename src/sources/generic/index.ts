@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Received, SourceType } from '../../contracts/source.js';
 import { InputError, quote } from '../../model/errors.js';
 import { isMapping } from '../../model/json.js';
+import { flatMap } from '../../model/lists.js';
 import { inField } from '../../model/text.js';
 import { Section } from '../../toolkit/settings.js';
 import { receiveVerified, type VerifiedBy, webhookAuth } from '../authentication.js';
@@ -54,7 +55,7 @@ export const generic: SourceType<typeof schema> = {
     /** If one is bad, the whole request is. */
     function readAll(values: unknown[], now: number): Received {
       refuseTooMany(values);
-      const readers = values.flatMap((value) => readersOf(value, now));
+      const readers = flatMap(values, (value) => readersOf(value, now));
       refuseTooMany(readers);
       const parsed = readers.map((readOne, index) =>
         readers.length > 1 ? inField(`event ${index + 1}`, readOne) : readOne(),

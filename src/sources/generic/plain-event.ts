@@ -1,6 +1,7 @@
 import { parseInterfaceAddress } from '../../model/addresses.js';
 import { InputError, quote } from '../../model/errors.js';
 import { CLAIM_TYPES, type ClaimType, type IncomingEvent, LONGEST_ID } from '../../model/events.js';
+import { flatMap } from '../../model/lists.js';
 import { parseHostName } from '../../model/names.js';
 import { inField, parseLine } from '../../model/text.js';
 import { formatDuration, formatTime, MINUTE, parseTime } from '../../model/time.js';
@@ -114,7 +115,7 @@ function readTime(value: unknown, now: number): number {
 function readAddresses(value: unknown): string[] {
   const items = (Array.isArray(value) ? value : [value]).filter((item) => !isUnknown(item));
   // `hostname -I` prints them with spaces between.
-  const texts = items.flatMap((item) => text(item).split(/[\s,]+/)).filter((address) => address !== '');
+  const texts = flatMap(items, (item) => text(item).split(/[\s,]+/)).filter((address) => address !== '');
   if (texts.length > MOST_ADDRESSES)
     throw new InputError(`there are more than the limit of ${MOST_ADDRESSES}`);
   return [...new Set(texts.map(parseInterfaceAddress))];

@@ -13,7 +13,7 @@ export class RefusedError extends Error {
   override name = 'RefusedError';
 }
 
-/** Shared, so that concurrent calls keep to one limit. An idle transport holds nothing open. */
+/** Shared, so that concurrent calls keep to one limit. An idle transport closes its sockets. */
 const transports = new Map<string, DnsTransport>();
 
 /**

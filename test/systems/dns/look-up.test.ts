@@ -27,6 +27,21 @@ describe('looking up a name', () => {
     });
   });
 
+  it('asks for all types at once after a name with records, and for one first after an empty name', async () => {
+    const { bind } = await dnsLab(['web A 192.0.2.1']);
+    const asked = [];
+    const dns = await clientThrough(bind, ({ kind, name, forward }) => {
+      if (kind === 'query') asked.push(name.split('.')[0]);
+      return forward();
+    });
+
+    await dns.lookUp(ZONE, WEB, ['A', 'AAAA']);
+    for (const name of ['none1', 'none2'])
+      expect(await dns.lookUp(ZONE, `${name}.${ZONE}`, ['A', 'AAAA'])).toEqual(NOTHING);
+
+    expect(asked).toEqual(['web', 'web', 'none1', 'none1', 'none2']);
+  });
+
   it('finds nothing at a name that has only other types, or only children', async () => {
     const { dns } = await dnsLab(['web TXT hello', 'a.rack A 192.0.2.1']);
     expect(await dns.lookUp(ZONE, WEB, ['A', 'AAAA'])).toEqual(NOTHING);

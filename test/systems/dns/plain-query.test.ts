@@ -55,9 +55,18 @@ describe('a plain query', () => {
     await expect(askServer(blank, WEB, 'A')).rejects.toThrow(/no answer/);
   });
 
-  it('leaves no socket open', async () => {
+  it('shares one socket, which keeps no process alive and is soon closed', async () => {
+    // Otherwise a report looks up the name of each address.
+    process.report.excludeNetwork = true;
     const server = await serving('web A 192.0.2.1');
+    const socketsToServer = () =>
+      process.report
+        .getReport()
+        .libuv.filter(({ type, remoteEndpoint }) => type === 'udp' && remoteEndpoint?.port === server.port);
+
     await Promise.all(machines(1000).map(({ name }) => askServer(server, name, 'A')));
-    await expect.poll(() => process.getActiveResourcesInfo()).not.toContain('UDPWrap');
+
+    expect(socketsToServer()).toMatchObject([{ is_referenced: false }]);
+    await expect.poll(socketsToServer).toEqual([]);
   });
 });

@@ -1,5 +1,6 @@
 import { batched } from '../../../async/batch.js';
 import { PermanentError } from '../../../model/errors.js';
+import { flatMap } from '../../../model/lists.js';
 import type { DnsTransport } from '../transport/transport.js';
 import type { Rcode } from '../wire/message.js';
 import { DnsRefusal, isAclDenial, ZoneClosed } from './errors.js';
@@ -74,8 +75,8 @@ async function sendMessage(transport: DnsTransport, zone: string, message: NameU
       opcode: 'UPDATE',
       name: zone,
       type: 'SOA',
-      prerequisites: names.flatMap(({ prerequisites }) => prerequisites),
-      updates: names.flatMap(({ updates }) => updates),
+      prerequisites: flatMap(names, ({ prerequisites }) => prerequisites),
+      updates: flatMap(names, ({ updates }) => updates),
     });
     return reply.rcode;
   }

@@ -1,4 +1,5 @@
 import { batched } from '../../../async/batch.js';
+import { flatMap } from '../../../model/lists.js';
 import { isWithin } from '../../../model/names.js';
 import type { Lookup, RecordSet, RecordType } from '../provider.js';
 import type { DnsTransport } from '../transport/transport.js';
@@ -41,6 +42,8 @@ export class ZoneReader {
   private readonly wildcards = new Set<string>();
   /** For each type, how many of the latest names with records had none of it. */
   private readonly misses = new Map<RecordType, number>();
+  /** Whether the latest name that was not read back had records. If so, the next one is likely to. */
+  private expectsRecords = false;
   private readonly emptied = new Set<string>();
   /** In a burst, one probe reads back a hundred names. Queries would cost a signed message each. */
   private readonly isShownEmpty = batched((reads: Read[]) => this.probeEmptied(reads), {
@@ -66,7 +69,8 @@ export class ZoneReader {
     // An alias answers a query of any type.
     const others = types.filter((type, index) => type !== 'CNAME' && types.indexOf(type) === index);
     const wanted: RecordType[] = others.length > 0 ? others : ['A'];
-    if (this.emptied.delete(name)) {
+    const wasEmptied = this.emptied.delete(name);
+    if (wasEmptied) {
       if (await this.isShownEmpty({ name, types: wanted })) return { kind: 'records', sets: [] };
     } else if (wanted.every((type) => type === 'PTR')) {
       // A host's own name is always queried, since only a query shows that it is the apex of another zone.
@@ -78,9 +82,14 @@ export class ZoneReader {
 
     const common = wanted.filter((type) => (this.misses.get(type) ?? 0) < RARE_AFTER);
     for (let read = 0; read < READS; read++) {
-      const found = await this.read(name, wanted, read === 0 && common.length > 0 ? common : wanted);
-      if (found?.kind === 'records' && found.sets.length > 0) this.countMisses(wanted, found.sets);
-      if (found) return onlyOf(types, found);
+      const queried = read === 0 && common.length > 0 ? common : wanted;
+      const replies = await this.askAll(name, queried, this.expectsRecords && !wasEmptied);
+      const found = await this.prove(name, wanted, queried, replies);
+      if (!found) continue;
+      const sets = found.kind === 'records' ? found.sets : [];
+      if (sets.length > 0) this.countMisses(wanted, sets);
+      if (!wasEmptied) this.expectsRecords = sets.length > 0;
+      return onlyOf(types, found);
     }
     throw new Error(`the records of ${name} on DNS server ${this.server} kept changing while they were read`);
   }
@@ -119,14 +128,27 @@ export class ZoneReader {
     }
   }
 
-  /** Undefined if the name changed between query and probe, or may have one of the `types` that were not `queried`. */
-  private async read(name: string, types: RecordType[], queried: RecordType[]): Promise<Lookup | undefined> {
-    const [type = 'SOA', ...more] = queried;
-    const first = await this.queries.ask(name, type);
-    const replies = [first];
+  /** The first reply may settle the matter. So the other types wait for it, unless they are likely to be needed. */
+  private async askAll(name: string, types: RecordType[], isLikelyThere: boolean): Promise<Reply[]> {
+    const [type = 'SOA', ...more] = types;
+    const asking = this.queries.ask(name, type);
+    if (more.length === 0) return [await asking];
+
+    const askMore = (): Promise<Reply[]> => Promise.all(more.map((each) => this.queries.ask(name, each)));
+    const ahead = isLikelyThere ? askMore() : undefined;
+    ahead?.catch(() => {});
+    const first = await asking;
     const isSettled = first.rcode === 'NXDOMAIN' || !first.authoritative || isAliased(first, name);
-    if (!isSettled && more.length > 0)
-      replies.push(...(await Promise.all(more.map((each) => this.queries.ask(name, each)))));
+    return isSettled ? [first] : [first, ...(await (ahead ?? askMore()))];
+  }
+
+  /** Undefined if the name changed between query and probe, or may have one of the `types` that were not `queried`. */
+  private async prove(
+    name: string,
+    types: RecordType[],
+    queried: RecordType[],
+    replies: Reply[],
+  ): Promise<Lookup | undefined> {
     const child = this.queries.isOwnWord(name, replies)
       ? undefined
       : await this.queries.delegationOf(name, replies);
@@ -156,7 +178,7 @@ export class ZoneReader {
       name,
       answer.kind === 'alias'
         ? holdsExactly(name, 'CNAME', [answer.target])
-        : types.flatMap((type) =>
+        : flatMap(types, (type) =>
             holdsExactly(name, type, answer.sets.find((set) => set.type === type)?.values ?? []),
           ),
     );
@@ -184,7 +206,7 @@ function onlyOf(types: RecordType[], found: Lookup): Lookup {
 
 /** `replies` are in the order of `types`, and may stop short where the first one settles the matter. */
 function answerIn(replies: Reply[], name: string, types: RecordType[]): Answer {
-  const [alias] = replies.flatMap((reply) => answersAt(reply, name, 'CNAME'));
+  const [alias] = flatMap(replies, (reply) => answersAt(reply, name, 'CNAME'));
   if (alias) {
     return {
       kind: 'alias',
@@ -193,7 +215,7 @@ function answerIn(replies: Reply[], name: string, types: RecordType[]): Answer {
     };
   }
 
-  const sets = types.flatMap((type, index): RecordSet[] => {
+  const sets = flatMap(types, (type, index): RecordSet[] => {
     const reply = replies[index];
     const records = reply ? answersAt(reply, name, type) : [];
     if (records.length === 0) return [];

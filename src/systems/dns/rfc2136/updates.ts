@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { PermanentError, quote } from '../../../model/errors.js';
+import { flatMap } from '../../../model/lists.js';
 import { isWithin } from '../../../model/names.js';
 import type { CheckedType, Edit, RecordType } from '../provider.js';
 import { isOpaque, SAMPLES } from '../record-types.js';
@@ -40,16 +41,16 @@ export function encodeEdits(zone: string, name: string, edits: Edit[]): NameUpda
 
   const owner = withoutWildcards(name);
   const adding = edits.filter(({ add }) => add.length > 0);
-  const prerequisites = edits
-    .filter(needsGuard)
-    .flatMap(({ type, before }) => holdsExactly(owner, type, before));
+  const prerequisites = flatMap(edits.filter(needsGuard), ({ type, before }) =>
+    holdsExactly(owner, type, before),
+  );
   // A server drops an addition beside an alias, or an alias beside anything, and still answers NOERROR.
   if (adding.length > 0) {
     const isAlias = adding.some(({ type }) => type === 'CNAME');
     prerequisites.push(encodeRecord(owner, 'NONE', isAlias ? 'ANY' : 'CNAME'));
   }
 
-  const updates = edits.flatMap((edit) => [...removals(owner, edit), ...additions(owner, edit)]);
+  const updates = flatMap(edits, (edit) => [...removals(owner, edit), ...additions(owner, edit)]);
   return { name: owner, prerequisites, updates };
 }
 

@@ -2,11 +2,9 @@ import { connect, type Socket } from 'node:net';
 import { LapsedError } from '../../../async/fence.js';
 import { DeadlineError, deferred } from '../../../async/waiting.js';
 import type { Endpoint } from '../../../model/addresses.js';
+import { flatMap } from '../../../model/lists.js';
 import { type Reply, uint16 } from '../wire/message.js';
-import { type Exchange, timeoutError, transportError } from './exchange.js';
-
-/** Far below any server's own limit, so that a kept connection does not go stale. */
-const IDLE_TIMEOUT = 500;
+import { type Exchange, IDLE_TIMEOUT, timeoutError, transportError } from './exchange.js';
 
 /** Carries one call at a time on each connection, and keeps a connection for the next call of a burst. */
 export class TcpChannel {
@@ -140,7 +138,7 @@ export class TcpChannel {
 }
 
 function framed(messages: Buffer[]): Buffer {
-  return Buffer.concat(messages.flatMap((message) => [uint16(message.length), message]));
+  return Buffer.concat(flatMap(messages, (message) => [uint16(message.length), message]));
 }
 
 /** Takes a connection's chunks in order, and gives the messages that each one completes. */

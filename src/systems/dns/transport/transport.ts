@@ -34,7 +34,7 @@ export type RequestSigner = (message: Buffer) => SignedRequest;
 
 const unsigned: RequestSigner = (bytes) => ({ bytes, verify() {} });
 
-/** Carries requests to one DNS server. While there are none it holds nothing open. */
+/** Carries requests to one DNS server. Soon after the last, it holds nothing open. */
 export class DnsTransport {
   /** `host:port`, for messages. */
   readonly server: string;

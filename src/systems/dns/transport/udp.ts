@@ -4,7 +4,7 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import type { Endpoint } from '../../../model/addresses.js';
 import type { Reply } from '../wire/message.js';
-import { type Exchange, timeoutError, transportError } from './exchange.js';
+import { type Exchange, IDLE_TIMEOUT, timeoutError, transportError } from './exchange.js';
 
 const SENDS_PER_TIMEOUT = 5;
 
@@ -14,13 +14,14 @@ interface Call {
   reject(error: Error): void;
 }
 
-/** Shares one socket among concurrent queries. It is open only while there are some. */
+/** Shares one socket among concurrent queries, and keeps it a moment for those that follow, such as a read-back. */
 export class UdpChannel {
   private readonly server: Endpoint;
   private readonly timeout: number;
   private readonly calls = new Map<number, Call>();
   private opening = false;
   private socket: Socket | undefined;
+  private idleTimer: NodeJS.Timeout | undefined;
   /** When a reply last came, or the socket before this one was given up. */
   private silentSince = 0;
   /** Picks among the server's addresses, so that one that fails gives way to the next. */
@@ -55,8 +56,7 @@ export class UdpChannel {
     } finally {
       clearInterval(timer);
       this.calls.delete(exchange.id);
-      // A reply often leads straight to another query, which can use the same socket.
-      if (this.calls.size === 0) setImmediate(() => this.closeIfIdle());
+      this.closeSoonIfIdle();
     }
   }
 
@@ -83,7 +83,7 @@ export class UdpChannel {
       socket.on('message', (bytes) => this.receive(bytes)).on('error', (error) => this.abort(error));
       this.socket = socket;
       for (const { exchange } of this.calls.values()) this.transmit(exchange);
-      this.closeIfIdle();
+      this.closeSoonIfIdle();
     } catch (error) {
       this.abort(error);
     } finally {
@@ -106,8 +106,10 @@ export class UdpChannel {
     this.closeSocket();
   }
 
-  private closeIfIdle(): void {
-    if (this.calls.size === 0) this.closeSocket();
+  private closeSoonIfIdle(): void {
+    if (this.calls.size > 0) return;
+    clearTimeout(this.idleTimer);
+    this.idleTimer = setTimeout(() => this.calls.size === 0 && this.closeSocket(), IDLE_TIMEOUT).unref();
   }
 
   private closeSocket(): void {
@@ -126,7 +128,8 @@ async function connect({ host, port }: Endpoint, turn: number): Promise<Socket> 
   try {
     socket.connect(port, chosen.address);
     await once(socket, 'connect');
-    return socket;
+    // Each call's timer keeps the process alive.
+    return socket.unref();
   } catch (error) {
     socket.close();
     throw error;
