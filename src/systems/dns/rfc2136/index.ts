@@ -72,8 +72,11 @@ interface Zone {
 
 /** A primary DNS server that takes dynamic updates (RFC 2136). Every message, either way, is signed. */
 export class Rfc2136Client implements DnsProvider {
-  /** A DNS server answers within milliseconds. More hosts under way would only wait, and fill the heap. */
-  readonly concurrency = 192;
+  /**
+   * A DNS server answers within milliseconds, so more hosts under way would only wait. They would also outlast two
+   * collections of V8's young space, and be copied to the old one.
+   */
+  readonly concurrency = 128;
   private readonly transport: DnsTransport;
   private readonly key: SigningKey;
   private readonly timeout: number;
