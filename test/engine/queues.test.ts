@@ -1,9 +1,10 @@
 import { Queue } from 'bullmq';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { SECOND } from '../../src/model/time.js';
+import { Leases } from '../../src/store/leases.js';
 import { gate, startWithNotebooks, throwing } from '../support/notebook.js';
 import { redisServer } from '../support/processes.js';
-import { A, destroyed } from '../support/world.js';
+import { A, destroyed, WEB1 } from '../support/world.js';
 
 const ADDRESS = '192.0.2.1';
 
@@ -30,12 +31,15 @@ describe('the traps of the queue', () => {
     const { sexton, book } = await startWithNotebooks();
     for (const id of ['a:b', 12345, 'web1.example.test']) {
       book.write('web1', ADDRESS);
-      await sexton.settle({ ...destroyed({ name: 'web1' }), id });
+      await sexton.post(
+        ['web1', 'web2'].map((name) => ({ ...destroyed({ name }), id })),
+        '?wait=30s',
+      );
       expect(book.read('web1')).toEqual([]);
     }
   });
 
-  it("loses no event that arrives while its host's job runs, and flies a host once at a time", async () => {
+  it('loses no event that arrives while its host is worked on, and works on a host once at a time', async () => {
     const { sexton, book } = await startWithNotebooks();
     const stop = gate();
     book.write('web1', ADDRESS);
@@ -104,7 +108,8 @@ describe('the traps of the queue', () => {
       throwing(new Error('once, so that only the timer can finish it'))();
     };
 
-    expect((await sexton.settle(destroyed({ name: 'web2' }))).status).toBe('done');
+    const deaths = await sexton.post([destroyed({ name: 'web2' }), destroyed({ name: 'web3' })], '?wait=30s');
+    expect(deaths).toMatchObject([{ status: 'done' }, { status: 'done' }]);
     expect(book.read('web1')).toEqual([ADDRESS]);
   });
 
@@ -126,6 +131,31 @@ describe('a lone host', () => {
 
     expect((await sexton.settle(destroyed(A))).status).toBe('done');
     expect(await redis.client.keys('{sexton}:queue:book:[0-9]*')).toEqual([]);
+  });
+
+  it('keeps no lease that it gets while sexton is stopping', async () => {
+    const { sexton, redis } = await startOnOwnRedis();
+    const granted = gate();
+    const { begin } = Leases.prototype;
+    vi.spyOn(Leases.prototype, 'begin').mockImplementationOnce(async function (...given) {
+      const grant = await begin.apply(this, given);
+      await granted.pass();
+      return grant;
+    });
+    await sexton.post(destroyed(A));
+    await granted.reached;
+    const lease = `{sexton}:flight:book:${WEB1}`;
+    const token = await redis.client.get(lease);
+    expect(token).not.toBeNull();
+    const workers = async () => String(await redis.client.client('LIST')).includes('cmd=bzpopmin');
+    await expect.poll(workers).toBe(true);
+
+    const restarting = sexton.restart();
+    await expect.poll(workers).toBe(false);
+    granted.open();
+    await restarting;
+
+    expect(await redis.client.get(lease)).not.toBe(token);
   });
 
   it('goes to the queue, where any process can take it, while the worker is busy', async () => {

@@ -127,7 +127,9 @@ describe('while Redis is away', () => {
 
   async function expectRecovery(sexton, records) {
     await expect.poll(async () => (await sexton.request('GET', '/readyz')).status).toBe(200);
-    expect((await sexton.settle(destroyed(A, at(5)))).status).toBe('done');
+    // One alone would not show that the queues are back.
+    const deaths = await sexton.post([destroyed(A, at(5)), destroyed({ name: 'web2' })], '?wait=30s');
+    expect(deaths).toMatchObject([{ status: 'done' }, { status: 'done' }]);
     expect(await records()).toEqual([]);
     expect(sexton.stderr()).toBe('');
   }

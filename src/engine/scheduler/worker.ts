@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { slots } from '../../async/batch.js';
-import { deferred, pause, type Repeating, repeat, withDeadline } from '../../async/waiting.js';
+import { pause, type Repeating, repeat, withDeadline } from '../../async/waiting.js';
 import { messageOf } from '../../model/errors.js';
 import { type Clock, SECOND } from '../../model/time.js';
 import { StoreUnavailableError } from '../../store/connection.js';
@@ -35,14 +35,14 @@ export interface WorkerDependencies {
 export class Worker {
   private readonly reconciling: ReconcileDependencies;
   private readonly inTurn: ReturnType<typeof slots>;
-  private readonly underWay = new Map<Lease, Promise<void>>();
+  /** One for each host that it has taken and not finished, with or without a lease. */
+  private readonly visits = new Set<Promise<void>>();
+  private readonly underWay = new Set<Lease>();
   private readonly consumer: Consumer;
   private readonly renewing: Repeating;
   /** It runs only while the job type has pending work, so that an idle process is quiet. */
   private waking: Repeating | undefined;
-  /** The hosts that it has taken and not finished, with or without a lease. */
-  private hostsAtHand = 0;
-  private hasTakenJob = false;
+  private wasWoken = false;
   private idleWithBacklogSince: number | undefined;
   private isStopping = false;
   private finishing: Promise<void> | undefined;
@@ -76,7 +76,7 @@ export class Worker {
     });
 
     const report = (error: unknown): void => this.report(error);
-    this.renewing = repeat(LEASE_TIME / 4, () => store.leases.renew([...this.underWay.keys()]), report);
+    this.renewing = repeat(LEASE_TIME / 4, () => store.leases.renew([...this.underWay]), report);
     this.startWaking();
   }
 
@@ -86,13 +86,13 @@ export class Worker {
 
   /**
    * How many hosts the job type has pending work for, in all processes. It is told once a second, which is soon enough:
-   * a retry is set by a worker that took a job and so is awake, and all else falls due ten seconds after it is stored.
+   * a retry is set by a worker that was woken, and all else falls due ten seconds after it is stored.
    */
   noteBacklog(hosts: number): void {
-    // The count may have been read just before the job's work was stored.
-    if (hosts > 0 || this.hasTakenJob) this.startWaking();
+    // The count may have been read just before the work that woke it was stored.
+    if (hosts > 0 || this.wasWoken) this.startWaking();
     else this.stopWaking();
-    this.hasTakenJob = false;
+    this.wasWoken = false;
   }
 
   /** Takes no new host, and resolves once the steps under way have ended. It keeps their leases until then. */
@@ -101,7 +101,7 @@ export class Worker {
     this.stopWaking();
     this.finishing ??= (async () => {
       await this.consumer.close();
-      await Promise.all(this.underWay.values());
+      await Promise.all(this.visits);
       void this.renewing.stop();
     })();
     return this.finishing;
@@ -118,9 +118,9 @@ export class Worker {
     void this.renewing.stop();
   }
 
-  /** Jobs that wait come first. To work past them would also hide that the worker has stopped taking any. */
+  /** Not once the timer has seen jobs waiting. To work past them would hide that the worker has stopped taking any. */
   private get isIdle(): boolean {
-    return this.hostsAtHand === 0 && this.idleWithBacklogSince === undefined && !this.isStopping;
+    return this.visits.size === 0 && this.idleWithBacklogSince === undefined && !this.isStopping;
   }
 
   private startWaking(): void {
@@ -141,18 +141,18 @@ export class Worker {
    */
   private async visitAll(hosts: string[]): Promise<void> {
     this.idleWithBacklogSince = undefined;
-    this.hasTakenJob = true;
+    this.wasWoken = true;
     this.startWaking();
-    this.hostsAtHand += hosts.length;
+    await Promise.all(hosts.map((host) => this.startVisit(host)));
+  }
 
-    const allBegun = deferred();
-    let notBegun = hosts.length;
-    function onBegun(): void {
-      if (--notBegun === 0) allBegun.resolve();
-    }
-    for (const host of hosts)
-      void this.inTurn(() => this.visit(host, onBegun)).then(() => this.hostsAtHand--);
-    await allBegun.promise;
+  /** Resolves once the host has its lease, or gets none. */
+  private startVisit(host: string): Promise<void> {
+    return new Promise((onBegun) => {
+      const visit = this.inTurn(() => this.visit(host, onBegun));
+      this.visits.add(visit);
+      void visit.then(() => this.visits.delete(visit));
+    });
   }
 
   private async visit(host: string, onBegun: () => void): Promise<void> {
@@ -167,9 +167,8 @@ export class Worker {
     onBegun();
     if (!grant) return;
 
-    const work = reconcile(this.jobType, grant, this.reconciling).catch(report);
-    this.underWay.set(grant.lease, work);
-    await work;
+    this.underWay.add(grant.lease);
+    await reconcile(this.jobType, grant, this.reconciling).catch(report);
     this.underWay.delete(grant.lease);
     // An apply that ran past its deadline may still be waiting to go out.
     grant.lease.deadline.end();
