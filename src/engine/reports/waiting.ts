@@ -6,7 +6,7 @@ import { keys } from '../../store/keys.js';
 import type { Store } from '../../store/store.js';
 import type { EventSummary, Reports } from './reports.js';
 
-/** Messages are missed while Redis is away, so a waiter also looks for itself now and then. */
+/** Messages are missed while Redis is away, and filing and tidying send none. So a waiter also looks for itself now and then. */
 const LOOK_AGAIN_AFTER = SECOND;
 
 type Listener = (id: string) => void;
@@ -36,14 +36,23 @@ export class Waiting {
     if (timeout === 0 || events.length === 0) return events;
     const ids = events.map(({ id }) => id);
     const end = performance.now() + timeout;
+    const mayWait = (): boolean => performance.now() < end && !this.isClosed && isWanted();
+    const nextLook = (): number => Math.min(end - performance.now(), LOOK_AGAIN_AFTER);
 
     let pending = [...new Set(ids)];
-    while (pending.length > 0 && performance.now() < end && !this.isClosed && isWanted()) {
-      pending = await this.waitOnce(pending, Math.min(end - performance.now(), LOOK_AGAIN_AFTER));
-    }
+    while (pending.length > 0 && mayWait()) pending = await this.waitOnce(pending, nextLook());
 
     const reading = Promise.all([this.reports.summaries(ids), this.crowdedAmong(events)]);
     const [latest = [], crowded = []] = await withDeadline(reading, 5 * SECOND, 'Redis').catch(() => []);
+    // The news was old if the work has been reopened since, as by a retry.
+    const reopened = ids.filter((_, index) => latest[index]?.status === 'pending');
+    if (
+      reopened.length > 0 &&
+      mayWait() &&
+      (await this.notPendingAmong(reopened, nextLook())).length < reopened.length
+    )
+      return this.settled(events, Math.max(end - performance.now(), 1), isWanted);
+
     // Only a host that stands still can be archived, and this sender's next event may follow at once.
     const tidying = Promise.all(crowded.map(this.store.archive.tidyNow));
     await withDeadline(tidying, SECOND, 'Redis').catch(() => {});
@@ -75,16 +84,20 @@ export class Waiting {
     // Listen before looking, or news that comes in between is missed.
     for (const id of ids) this.listeners.set(id, (this.listeners.get(id) ?? new Set()).add(onSettled));
     try {
-      const arePending = await withDeadline(this.store.controls.arePending(ids), timeout, 'Redis').catch(
-        (): boolean[] => [],
-      );
-      for (const [index, id] of ids.entries()) if (arePending[index] === false) onSettled(id);
+      for (const id of await this.notPendingAmong(ids, timeout)) onSettled(id);
       await end.promise;
       return [...pending];
     } finally {
       clearTimeout(timer);
       for (const id of ids) this.forget(id, onSettled);
     }
+  }
+
+  /** None, if Redis does not say. */
+  private async notPendingAmong(ids: string[], timeout: number): Promise<string[]> {
+    const asking = withDeadline(this.store.controls.arePending(ids), timeout, 'Redis');
+    const arePending = await asking.catch((): boolean[] => []);
+    return ids.filter((_, index) => arePending[index] === false);
   }
 
   private notify(ids: string[]): void {

@@ -274,7 +274,7 @@ local function setStatuses(host, event, statuses)
   return open
 end
 
--- Tells those who wait which events are pending on no host any more. Call it once, at the end of a script that sets statuses.
+-- Tells those who wait which events are pending on no host any more. Call it once, at the end of a script.
 local function announce()
   local events = {}
   for event in pairs(noLongerPending) do events[#events + 1] = event end
