@@ -5,11 +5,8 @@ import type { Config } from './load.js';
 
 const FLUSH_AFTER = 50;
 
-/** pino's type allows only text. */
-interface ByteDestination extends NodeJS.EventEmitter {
-  write(data: Buffer | string): boolean;
-  flush(): void;
-}
+/** While the log cannot be written, as on a full disk, lines past this many bytes are dropped. */
+const MOST_UNWRITTEN = 16 * 1024 * 1024;
 
 interface MaskingLogger extends Logger {
   /** Masks these as well. The earlier ones stay masked, as a sender or a system may still use them. */
@@ -50,13 +47,22 @@ function readable(): DestinationStream {
 
 /** A write for each line would cost a busy worker a twentieth of its time, and a steady timer would wake an idle one. */
 function buffered(): DestinationStream {
-  // As text, all that waits would be copied and measured again for each line.
-  const stream: ByteDestination = destination({ sync: false, minLength: 8192, contentMode: 'buffer' });
+  const stream = destination({ sync: false, minLength: 4096, maxLength: MOST_UNWRITTEN });
   let unwritten = 0;
   let isFlushDue = false;
+  let isFailing = false;
   stream.on('write', (bytes: number) => {
     unwritten -= bytes;
+    isFailing = false;
   });
+  stream.on('drop', (line: string) => {
+    unwritten -= Buffer.byteLength(line);
+  });
+  stream.on('error', () => {
+    isFailing = true;
+  });
+  // pino's last flush would try for as long as the disk is full.
+  process.prependListener('exit', () => isFailing && stream.destroy());
 
   /** A flush does nothing while a write is under way, so it is repeated until all is out. */
   function flush(): void {
@@ -73,9 +79,8 @@ function buffered(): DestinationStream {
 
   return {
     write(line) {
-      const bytes = Buffer.from(line);
-      unwritten += bytes.length;
-      stream.write(bytes);
+      unwritten += Buffer.byteLength(line);
+      stream.write(line);
       flushSoon();
     },
   };

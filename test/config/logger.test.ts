@@ -1,4 +1,7 @@
-import { describe, expect, it } from 'vitest';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, existsSync, openSync } from 'node:fs';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { catalog } from '../../src/app/catalog.js';
 import { loadConfig } from '../../src/config/load.js';
 import { createLogger } from '../../src/config/logger.js';
@@ -31,6 +34,26 @@ describe('the log', () => {
       msg: 'it failed',
     });
   });
+
+  it.runIf(existsSync('/dev/full'))(
+    'neither ends nor holds up its process while the disk is full',
+    async () => {
+      const program = `
+      import { setImmediate as nextTurn } from 'node:timers/promises';
+      import { createLogger } from './dist/src/config/logger.js';
+      const log = createLogger({ log: { level: 'info', format: 'json' }, secrets: [] });
+      for (let line = 0; line < 20_000; line++) await nextTurn(log.info('x'.repeat(1000)));
+      process.exit(7);`;
+      const full = openSync('/dev/full', 'w');
+      const child = spawn(process.execPath, ['--input-type=module', '-e', program], {
+        stdio: ['ignore', full],
+      });
+      closeSync(full);
+      onTestFinished(() => void child.kill('SIGKILL'));
+
+      expect(await once(child, 'exit')).toEqual([7, null]);
+    },
+  );
 
   it('blanks a Redis password as it is sent, and the whole of a secret that starts with another', () => {
     const path = writeConfig(scratchFolder(), {
