@@ -42,7 +42,7 @@ export class ZoneReader {
   private readonly wildcards = new Set<string>();
   /** For each type, how many of the latest names with records had none of it. */
   private readonly misses = new Map<RecordType, number>();
-  /** Whether the latest name that was not read back had records. If so, the next one is likely to. */
+  /** Whether the latest name had records, leaving out those just emptied. If so, the next one is likely to. */
   private expectsRecords = false;
   private readonly emptied = new Set<string>();
   /** In a burst, one probe reads back a hundred names. Queries would cost a signed message each. */

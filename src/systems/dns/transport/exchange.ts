@@ -15,9 +15,6 @@ export interface Exchange {
   read(bytes: Buffer): Reply | undefined;
 }
 
-/** How long an unused socket is kept. It is far below any server's own limit, so that a connection does not go stale. */
-export const IDLE_TIMEOUT = 500;
-
 type Protocol = 'UDP' | 'TCP';
 
 export function timeoutError(server: Endpoint, protocol: Protocol, timeout: number): Error {

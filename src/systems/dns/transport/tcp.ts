@@ -4,7 +4,10 @@ import { DeadlineError, deferred } from '../../../async/waiting.js';
 import type { Endpoint } from '../../../model/addresses.js';
 import { flatMap } from '../../../model/lists.js';
 import { type Reply, uint16 } from '../wire/message.js';
-import { type Exchange, IDLE_TIMEOUT, timeoutError, transportError } from './exchange.js';
+import { type Exchange, timeoutError, transportError } from './exchange.js';
+
+/** Far below any server's own limit, so that a kept connection does not go stale. */
+const IDLE_TIMEOUT = 500;
 
 /** Carries one call at a time on each connection, and keeps a connection for the next call of a burst. */
 export class TcpChannel {

@@ -4,9 +4,12 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import type { Endpoint } from '../../../model/addresses.js';
 import type { Reply } from '../wire/message.js';
-import { type Exchange, IDLE_TIMEOUT, timeoutError, transportError } from './exchange.js';
+import { type Exchange, timeoutError, transportError } from './exchange.js';
 
 const SENDS_PER_TIMEOUT = 5;
+
+/** From its opening, and not from its last use, since only a new socket follows the server's name to another address. */
+const SOCKET_KEPT_FOR = 500;
 
 interface Call {
   exchange: Exchange;
@@ -21,6 +24,7 @@ export class UdpChannel {
   private readonly calls = new Map<number, Call>();
   private opening = false;
   private socket: Socket | undefined;
+  private openedAt = 0;
   private idleTimer: NodeJS.Timeout | undefined;
   /** When a reply last came, or the socket before this one was given up. */
   private silentSince = 0;
@@ -82,6 +86,7 @@ export class UdpChannel {
       const socket = await connect(this.server, this.failures);
       socket.on('message', (bytes) => this.receive(bytes)).on('error', (error) => this.abort(error));
       this.socket = socket;
+      this.openedAt = performance.now();
       for (const { exchange } of this.calls.values()) this.transmit(exchange);
       this.closeSoonIfIdle();
     } catch (error) {
@@ -109,7 +114,8 @@ export class UdpChannel {
   private closeSoonIfIdle(): void {
     if (this.calls.size > 0) return;
     clearTimeout(this.idleTimer);
-    this.idleTimer = setTimeout(() => this.calls.size === 0 && this.closeSocket(), IDLE_TIMEOUT).unref();
+    const left = Math.max(this.openedAt + SOCKET_KEPT_FOR - performance.now(), 0);
+    this.idleTimer = setTimeout(() => this.calls.size === 0 && this.closeSocket(), Math.ceil(left)).unref();
   }
 
   private closeSocket(): void {
