@@ -46,11 +46,7 @@ export class Waiting {
     const [latest = [], crowded = []] = await withDeadline(reading, 5 * SECOND, 'Redis').catch(() => []);
     // The news was old if the work has been reopened since, as by a retry.
     const reopened = ids.filter((_, index) => latest[index]?.status === 'pending');
-    if (
-      reopened.length > 0 &&
-      mayWait() &&
-      (await this.notPendingAmong(reopened, nextLook())).length < reopened.length
-    )
+    if (mayWait() && (await this.pendingAmong(reopened, nextLook())).size > 0)
       return this.settled(events, Math.max(end - performance.now(), 1), isWanted);
 
     // Only a host that stands still can be archived, and this sender's next event may follow at once.
@@ -84,7 +80,8 @@ export class Waiting {
     // Listen before looking, or news that comes in between is missed.
     for (const id of ids) this.listeners.set(id, (this.listeners.get(id) ?? new Set()).add(onSettled));
     try {
-      for (const id of await this.notPendingAmong(ids, timeout)) onSettled(id);
+      const stillPending = await this.pendingAmong(ids, timeout);
+      for (const id of ids) if (!stillPending.has(id)) onSettled(id);
       await end.promise;
       return [...pending];
     } finally {
@@ -93,11 +90,11 @@ export class Waiting {
     }
   }
 
-  /** None, if Redis does not say. */
-  private async notPendingAmong(ids: string[], timeout: number): Promise<string[]> {
+  /** All, if Redis does not say. */
+  private async pendingAmong(ids: string[], timeout: number): Promise<Set<string>> {
     const asking = withDeadline(this.store.controls.arePending(ids), timeout, 'Redis');
     const arePending = await asking.catch((): boolean[] => []);
-    return ids.filter((_, index) => arePending[index] === false);
+    return new Set(ids.filter((_, index) => arePending[index] ?? true));
   }
 
   private notify(ids: string[]): void {
