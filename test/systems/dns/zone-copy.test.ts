@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { chunksOf } from '../../../src/model/lists.js';
-import { ZoneQueries } from '../../../src/systems/dns/rfc2136/reader.js';
+import { ZoneQueries } from '../../../src/systems/dns/rfc2136/queries.js';
 import { ZoneCopy } from '../../../src/systems/dns/rfc2136/zone-copy.js';
 import { dnsLab, machines, removing, ZONE } from '../../support/dns-lab.js';
 
