@@ -3,9 +3,12 @@ import { type DestinationStream, destination, type Logger, pino } from 'pino';
 import { masker } from '../model/masking.js';
 import type { Config } from './load.js';
 
+const LINES_A_WRITE = 100;
+
+/** How long fewer lines wait for more, in milliseconds. */
 const FLUSH_AFTER = 50;
 
-/** While the log cannot be written, as on a full disk, lines past this many bytes are dropped. */
+/** While the log cannot be written, as on a full disk, lines past this many characters are dropped. */
 const MOST_UNWRITTEN = 16 * 1024 * 1024;
 
 interface MaskingLogger extends Logger {
@@ -45,43 +48,55 @@ function readable(): DestinationStream {
   return pretty({ ignore: 'pid', singleLine: true, sync: true });
 }
 
-/** A write for each line would cost a busy worker a twentieth of its time, and a steady timer would wake an idle one. */
+/**
+ * A write for each line would cost a busy worker a twentieth of its time, and a steady timer would wake an idle one.
+ * The lines wait here and not in pino's stream, whose last flush at exit tries for as long as the disk is full.
+ */
 function buffered(): DestinationStream {
-  const stream = destination({ sync: false, minLength: 4096, maxLength: MOST_UNWRITTEN });
-  let unwritten = 0;
-  let isFlushDue = false;
-  let isFailing = false;
-  stream.on('write', (bytes: number) => {
-    unwritten -= bytes;
-    isFailing = false;
-  });
-  stream.on('drop', (line: string) => {
-    unwritten -= Buffer.byteLength(line);
-  });
-  stream.on('error', () => {
-    isFailing = true;
-  });
-  // pino's last flush would try for as long as the disk is full.
-  process.prependListener('exit', () => isFailing && stream.destroy());
+  const stream = destination({ sync: false });
+  const waiting: string[] = [];
+  let waitingLength = 0;
+  let isWriting = false;
+  let timer: NodeJS.Timeout | undefined;
+  let retry: NodeJS.Timeout | undefined;
 
-  /** A flush does nothing while a write is under way, so it is repeated until all is out. */
+  function schedule(): void {
+    if (isWriting || waiting.length === 0) return;
+    if (waiting.length >= LINES_A_WRITE) flush();
+    else timer ??= setTimeout(flush, FLUSH_AFTER).unref();
+  }
+
   function flush(): void {
-    isFlushDue = false;
-    if (unwritten <= 0) return;
-    stream.flush();
-    flushSoon();
+    clearTimeout(timer);
+    timer = undefined;
+    const text = waiting.splice(0, LINES_A_WRITE).join('');
+    waitingLength -= text.length;
+    isWriting = true;
+    stream.write(text);
   }
 
-  function flushSoon(): void {
-    if (!isFlushDue) setTimeout(flush, FLUSH_AFTER).unref();
-    isFlushDue = true;
-  }
+  stream.on('drain', () => {
+    isWriting = false;
+    schedule();
+  });
+  // The stream keeps what it could not write, and tries again at the next write.
+  stream.on('error', () => {
+    clearTimeout(retry);
+    retry = setTimeout(() => stream.write(''), FLUSH_AFTER).unref();
+  });
+  process.prependListener('exit', () => {
+    stream.destroy();
+    destination({ sync: true })
+      .on('error', () => {})
+      .write(waiting.join(''));
+  });
 
   return {
     write(line) {
-      unwritten += Buffer.byteLength(line);
-      stream.write(line);
-      flushSoon();
+      if (waitingLength + line.length > MOST_UNWRITTEN) return;
+      waiting.push(line);
+      waitingLength += line.length;
+      schedule();
     },
   };
 }

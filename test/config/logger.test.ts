@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, existsSync, openSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { catalog } from '../../src/app/catalog.js';
 import { loadConfig } from '../../src/config/load.js';
@@ -35,32 +36,64 @@ describe('the log', () => {
     });
   });
 
-  it.runIf(existsSync('/dev/full'))(
-    'neither ends nor holds up its process while the disk is full',
-    async () => {
-      const program = `
-      import { setImmediate as nextTurn } from 'node:timers/promises';
-      import { createLogger } from './dist/src/config/logger.js';
-      const log = createLogger({ log: { level: 'info', format: 'json' }, secrets: [] });
-      for (let line = 0; line < 20_000; line++) await nextTurn(log.info('x'.repeat(1000)));
-      process.exit(7);`;
-      const full = openSync('/dev/full', 'w');
-      const child = spawn(process.execPath, ['--input-type=module', '-e', program], {
-        stdio: ['ignore', full],
-      });
-      closeSync(full);
-      onTestFinished(() => void child.kill('SIGKILL'));
-
-      expect(await once(child, 'exit')).toEqual([7, null]);
-    },
-  );
-
   it('blanks a Redis password as it is sent, and the whole of a secret that starts with another', () => {
     const path = writeConfig(scratchFolder(), {
       adminToken: 'pass@word',
       redis: 'redis://:pass%40word-2@redis',
     });
     expect(logged(path, 'pass@word-2').error).toBe('got [secret].');
+  });
+});
+
+describe('a process that logs to a file', () => {
+  function start(file: string, body: string, sizeLimit = 'unlimited') {
+    const program = `
+      import { setImmediate as nextTurn } from 'node:timers/promises';
+      import { createLogger } from './dist/src/config/logger.js';
+      const log = createLogger({ log: { level: 'info', format: 'json' }, secrets: [] });
+      ${body}`;
+    const output = openSync(file, 'a');
+    const command = [process.execPath, '--input-type=module', '-e', program];
+    const child = spawn('sh', ['-c', `ulimit -f ${sizeLimit} && exec "$@"`, 'sh', ...command], {
+      stdio: ['ignore', output, 'inherit', 'ipc'],
+    });
+    closeSync(output);
+    onTestFinished(() => void child.kill('SIGKILL'));
+    return child;
+  }
+
+  const flood = `for (let line = 0; line < 20_000; line++) await nextTurn(log.info('x'.repeat(1000)));`;
+
+  it.each([1, 5000])(
+    'writes each of its %i lines once, though it exits straight after them',
+    async (count) => {
+      const file = join(scratchFolder(), 'log');
+      await once(
+        start(file, `for (let n = 0; n < ${count}; n++) log.info({ n }, 'é'); process.exit();`),
+        'exit',
+      );
+
+      const lines = readFileSync(file, 'utf8').trim().split('\n');
+      // A write that is under way at the exit may land after the last one.
+      const numbers = lines.map((line) => JSON.parse(line).n).sort((a, b) => a - b);
+      expect(numbers).toEqual([...Array(count).keys()]);
+    },
+  );
+
+  it.runIf(existsSync('/dev/full')).each([
+    ['all along', flood],
+    ['in its last burst', `for (let line = 0; line < 1000; line++) log.info('x'.repeat(200));`],
+    ['at its last line', `log.info('stopped');`],
+  ])('is neither ended nor held up by a disk that is full %s', async (_, body) => {
+    expect(await once(start('/dev/full', `${body} process.exit(7);`), 'exit')).toEqual([7, null]);
+  });
+
+  it('writes the lines that have waited once there is room, with no new line to prompt it', async () => {
+    const file = join(scratchFolder(), 'log');
+    await once(start(file, `${flood} process.on('message', () => {}).send('logged');`, '8'), 'message');
+
+    truncateSync(file);
+    await expect.poll(() => readFileSync(file, 'utf8')).toContain('xxx');
   });
 });
 
