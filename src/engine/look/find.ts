@@ -118,7 +118,7 @@ function livesToShow(host: HostRecord, clue: Clue): Life[] {
 }
 
 function soughtHost(name: string, lives: Life[], clue: Clue, { domain }: LookDependencies): SoughtHost {
-  const distinct = (values: (string | undefined)[]): string[] => [
+  const eachKnown = (values: (string | undefined)[]): string[] => [
     ...new Set(values.flatMap((each) => each ?? [])),
   ];
   const seenAs = lives.flatMap(({ sightings }) =>
@@ -126,9 +126,9 @@ function soughtHost(name: string, lives: Life[], clue: Clue, { domain }: LookDep
   );
   return {
     name,
-    spellings: distinct([...spellingsOf(name, domain), ...seenAs]),
-    instanceIds: distinct([clue.instanceId, ...lives.flatMap(({ instanceIds }) => instanceIds)]),
-    addresses: distinct([clue.address, ...lives.flatMap(allAddressesOf), ...lives.flatMap(seenAddressesOf)]),
+    spellings: eachKnown([...spellingsOf(name, domain), ...seenAs]),
+    instanceIds: eachKnown([clue.instanceId, ...lives.flatMap(({ instanceIds }) => instanceIds)]),
+    addresses: eachKnown([clue.address, ...lives.flatMap(allAddressesOf), ...lives.flatMap(seenAddressesOf)]),
   };
 }
 

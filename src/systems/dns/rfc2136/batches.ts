@@ -2,7 +2,7 @@ import { batched } from '../../../async/batch.js';
 import { PermanentError } from '../../../model/errors.js';
 import { flatMap } from '../../../model/lists.js';
 import type { DnsTransport } from '../transport/transport.js';
-import type { Rcode } from '../wire/message.js';
+import { type Rcode, sizeOf } from '../wire/message.js';
 import { DnsRefusal, isAclDenial, ZoneClosed } from './errors.js';
 import type { NameUpdate } from './updates.js';
 
@@ -46,7 +46,7 @@ export function batchedUpdates(transport: DnsTransport, zone: string): SendUpdat
 function pack(updates: NameUpdate[]): NameUpdate[][] {
   const messages: { byName: Map<string, NameUpdate>; room: number }[] = [];
   for (const update of updates) {
-    const size = lengthOf(update.prerequisites) + lengthOf(update.updates);
+    const size = sizeOf(update.prerequisites) + sizeOf(update.updates);
     if (size > BYTES_PER_MESSAGE) continue;
     let message = messages.find(
       ({ byName, room }) => byName.size < NAMES_PER_MESSAGE && size <= room && !byName.has(update.name),
@@ -59,10 +59,6 @@ function pack(updates: NameUpdate[]): NameUpdate[][] {
     message.room -= size;
   }
   return messages.map(({ byName }) => [...byName.values()]);
-}
-
-function lengthOf(records: Buffer[]): number {
-  return records.reduce((sum, { length }) => sum + length, 0);
 }
 
 function tooLarge({ name }: NameUpdate): Error {

@@ -3,8 +3,8 @@ import { flatMap } from '../../../model/lists.js';
 import { isWithin } from '../../../model/names.js';
 import type { Lookup, RecordSet, RecordType } from '../provider.js';
 import type { DnsTransport } from '../transport/transport.js';
-import { encodeRecord, type Reply } from '../wire/message.js';
-import { withoutWildcards } from '../wire/names.js';
+import { type OutgoingRecord, type Reply, recordOf } from '../wire/message.js';
+import { encodeName, withoutWildcards } from '../wire/names.js';
 import { answersAt } from '../wire/values.js';
 import { batchedUpdates, type SendUpdate } from './batches.js';
 import { isFailedPrerequisite, updateFault } from './errors.js';
@@ -112,7 +112,7 @@ export class ZoneReader {
 
   /** A server that says OK to every update would pass any probe, so it must also fail one that is false. */
   private async failsFalseProbe(): Promise<boolean> {
-    const prerequisites = [encodeRecord(this.zone, 'NONE', 'SOA')];
+    const prerequisites = [recordOf(encodeName(this.zone), 'NONE', 'SOA')];
     const { rcode } = await this.transport.overTcp({
       opcode: 'UPDATE',
       name: this.zone,
@@ -175,22 +175,24 @@ export class ZoneReader {
   }
 
   private isStored(name: string, types: RecordType[], answer: Answer): Promise<boolean> {
+    const owner = encodeName(name);
     return this.holds(
       name,
       answer.kind === 'alias'
-        ? holdsExactly(name, 'CNAME', [answer.target])
+        ? holdsExactly(owner, 'CNAME', [answer.target])
         : flatMap(types, (type) =>
-            holdsExactly(name, type, answer.sets.find((set) => set.type === type)?.values ?? []),
+            holdsExactly(owner, type, answer.sets.find((set) => set.type === type)?.values ?? []),
           ),
     );
   }
 
   private isEmpty(name: string, types: RecordType[]): Promise<boolean> {
-    const absences = [...types, 'CNAME' as const].map((type) => encodeRecord(name, 'NONE', type));
+    const owner = encodeName(name);
+    const absences = types.concat('CNAME').map((type) => recordOf(owner, 'NONE', type));
     return this.holds(name, absences);
   }
 
-  private holds(name: string, prerequisites: Buffer[]): Promise<boolean> {
+  private holds(name: string, prerequisites: OutgoingRecord[]): Promise<boolean> {
     return this.probe({ name, prerequisites, updates: [] }).then((rcode) => {
       if (rcode === 'NOERROR') return true;
       if (isFailedPrerequisite(rcode)) return false;

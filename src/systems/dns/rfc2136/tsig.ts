@@ -1,7 +1,7 @@
 import { createHmac, createSecretKey, type KeyObject, timingSafeEqual } from 'node:crypto';
 import { SECOND } from '../../../model/time.js';
 import type { SignedRequest } from '../transport/transport.js';
-import { encodeRecord, type Reply, type ResourceRecord, uint16 } from '../wire/message.js';
+import { type Reply, type ResourceRecord, recordOf, sizeOf, uint16, writeRecords } from '../wire/message.js';
 import { encodeName, readName } from '../wire/names.js';
 import { ClockError, DnsRefusal, UnknownKey, unsignedFault } from './errors.js';
 
@@ -58,6 +58,7 @@ export class Tsig {
   private readonly name: string;
   private readonly algorithm: string;
   private readonly hash: string;
+  private readonly owner: Buffer;
   private readonly algorithmName: Buffer;
   private readonly identity: Buffer;
   private readonly secret: KeyObject;
@@ -68,7 +69,8 @@ export class Tsig {
     this.algorithm = algorithm;
     this.hash = algorithm.slice('hmac-'.length);
     this.algorithmName = encodeName(algorithm === 'hmac-md5' ? 'hmac-md5.sig-alg.reg.int' : algorithm);
-    this.identity = Buffer.concat([encodeName(name), CLASS_ANY_TTL_ZERO, this.algorithmName]);
+    this.owner = encodeName(name);
+    this.identity = Buffer.concat([this.owner, CLASS_ANY_TTL_ZERO, this.algorithmName]);
     this.secret = createSecretKey(secret, 'base64');
   }
 
@@ -79,7 +81,9 @@ export class Tsig {
     const id = message.subarray(0, 2);
     const data = Buffer.concat([this.algorithmName, timers, uint16(mac.length), mac, id, NO_ERROR]);
 
-    const bytes = Buffer.concat([message, encodeRecord(this.name, 'ANY', 'TSIG', data)]);
+    const signature = [recordOf(this.owner, 'ANY', 'TSIG', data)];
+    const bytes = Buffer.allocUnsafe(message.length + sizeOf(signature));
+    writeRecords(bytes, message.copy(bytes), signature);
     bytes.writeUInt16BE(message.readUInt16BE(ADDITIONALS_COUNT) + 1, ADDITIONALS_COUNT);
 
     let chain: Chain = { mac, isFirst: true };

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { PermanentError, quote } from '../../../model/errors.js';
-import { flatMap } from '../../../model/lists.js';
+import { distinct, flatMap } from '../../../model/lists.js';
 import { isWithin } from '../../../model/names.js';
 import type { CheckedType, Edit, RecordType } from '../provider.js';
 import { isOpaque, SAMPLES } from '../record-types.js';
-import { encodeRecord } from '../wire/message.js';
-import { requirePlainName, withoutWildcards } from '../wire/names.js';
+import { type OutgoingRecord, recordOf } from '../wire/message.js';
+import { encodeName, requirePlainName, withoutWildcards } from '../wire/names.js';
 import { encodeValue } from '../wire/values.js';
 
 const LONGEST_TTL = 2 ** 31 - 1;
@@ -13,8 +13,8 @@ const LONGEST_TTL = 2 ** 31 - 1;
 /** One name's share of an UPDATE message. It is encoded before it joins a batch, so bad input fails alone. */
 export interface NameUpdate {
   name: string;
-  prerequisites: Buffer[];
-  updates: Buffer[];
+  prerequisites: OutgoingRecord[];
+  updates: OutgoingRecord[];
 }
 
 export function requireNameInZone(name: string, zone: string): void {
@@ -24,9 +24,9 @@ export function requireNameInZone(name: string, zone: string): void {
 }
 
 /** The prerequisite that exactly these values are stored at the name. With none: that the set is absent. */
-export function holdsExactly(name: string, type: RecordType, values: string[]): Buffer[] {
-  if (values.length === 0) return [encodeRecord(name, 'NONE', type)];
-  return [...new Set(values)].map((value) => encodeRecord(name, 'IN', type, encodeValue(type, value)));
+export function holdsExactly(owner: Buffer, type: RecordType, values: string[]): OutgoingRecord[] {
+  if (values.length === 0) return [recordOf(owner, 'NONE', type)];
+  return distinct(values).map((value) => recordOf(owner, 'IN', type, encodeValue(type, value)));
 }
 
 /** Deletes by value only: that can never take a record that a successor has written meanwhile. */
@@ -35,11 +35,12 @@ export function encodeEdits(zone: string, name: string, edits: Edit[]): NameUpda
   if (name === zone && !edits.every(isSafeAtApex)) {
     throw new PermanentError(`${name} is the apex of its zone, which is never edited as a host's name is`);
   }
-  if (new Set(edits.map(({ type }) => type)).size < edits.length) {
+  if (distinct(edits.map(({ type }) => type)).length < edits.length) {
     throw new PermanentError(`${name} was given two edits of one type`);
   }
 
-  const owner = withoutWildcards(name);
+  const spelling = withoutWildcards(name);
+  const owner = encodeName(spelling);
   const adding = edits.filter(({ add }) => add.length > 0);
   const prerequisites = flatMap(edits.filter(needsGuard), ({ type, before }) =>
     holdsExactly(owner, type, before),
@@ -47,11 +48,11 @@ export function encodeEdits(zone: string, name: string, edits: Edit[]): NameUpda
   // A server drops an addition beside an alias, or an alias beside anything, and still answers NOERROR.
   if (adding.length > 0) {
     const isAlias = adding.some(({ type }) => type === 'CNAME');
-    prerequisites.push(encodeRecord(owner, 'NONE', isAlias ? 'ANY' : 'CNAME'));
+    prerequisites.push(recordOf(owner, 'NONE', isAlias ? 'ANY' : 'CNAME'));
   }
 
-  const updates = flatMap(edits, (edit) => [...removals(owner, edit), ...additions(owner, edit)]);
-  return { name: owner, prerequisites, updates };
+  const updates = flatMap(edits, (edit) => removals(owner, edit).concat(additions(owner, edit)));
+  return { name: spelling, prerequisites, updates };
 }
 
 /** For providers with an API: what is no valid DNS update is none there either. False if there is nothing to do. */
@@ -79,21 +80,22 @@ function isSafeAtApex({ type, isGuarded = false }: Edit): boolean {
 export function encodeTrialUpdate(zone: string, type: CheckedType): NameUpdate {
   const name = `sexton-check-${randomBytes(8).toString('hex')}.${zone}`;
   const data = encodeValue(type, SAMPLES[type]);
-  const updates = [encodeRecord(name, 'NONE', type, data)];
+  const owner = encodeName(name);
+  const updates = [recordOf(owner, 'NONE', type, data)];
   // BIND lets any key delete an absent PTR or SRV. Adding it first does meet the policy, and the two cancel out.
-  if (type === 'PTR' || type === 'SRV') updates.unshift(encodeRecord(name, 'IN', type, data));
+  if (type === 'PTR' || type === 'SRV') updates.unshift(recordOf(owner, 'IN', type, data));
   return { name, prerequisites: [], updates };
 }
 
-function removals(name: string, { type, remove }: Edit): Buffer[] {
-  return remove.map((value) => encodeRecord(name, 'NONE', type, encodeValue(type, value)));
+function removals(owner: Buffer, { type, remove }: Edit): OutgoingRecord[] {
+  return remove.map((value) => recordOf(owner, 'NONE', type, encodeValue(type, value)));
 }
 
-function additions(name: string, { type, add, ttl }: Edit): Buffer[] {
+function additions(owner: Buffer, { type, add, ttl }: Edit): OutgoingRecord[] {
   return add.map((value) => {
     if (!Number.isInteger(ttl) || ttl < 0 || ttl > LONGEST_TTL) {
       throw new PermanentError(`${quote(ttl)} is not a TTL: use whole seconds from 0 to ${LONGEST_TTL}`);
     }
-    return encodeRecord(name, 'IN', type, encodeValue(type, value), ttl);
+    return recordOf(owner, 'IN', type, encodeValue(type, value), ttl);
   });
 }

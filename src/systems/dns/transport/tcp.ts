@@ -2,12 +2,13 @@ import { connect, type Socket } from 'node:net';
 import { LapsedError } from '../../../async/fence.js';
 import { DeadlineError, deferred } from '../../../async/waiting.js';
 import type { Endpoint } from '../../../model/addresses.js';
-import { flatMap } from '../../../model/lists.js';
-import { type Reply, uint16 } from '../wire/message.js';
+import type { Reply } from '../wire/message.js';
 import { type Exchange, timeoutError, transportError } from './exchange.js';
 
 /** Far below any server's own limit, so that a kept connection does not go stale. */
 const IDLE_TIMEOUT = 500;
+
+const NOTHING = Buffer.alloc(0);
 
 /** Carries one call at a time on each connection, and keeps a connection for the next call of a burst. */
 export class TcpChannel {
@@ -141,15 +142,21 @@ export class TcpChannel {
 }
 
 function framed(messages: Buffer[]): Buffer {
-  return Buffer.concat(flatMap(messages, (message) => [uint16(message.length), message]));
+  const bytes = Buffer.allocUnsafe(messages.reduce((size, { length }) => size + 2 + length, 0));
+  let offset = 0;
+  for (const message of messages) {
+    bytes.set(message, bytes.writeUInt16BE(message.length, offset));
+    offset += 2 + message.length;
+  }
+  return bytes;
 }
 
 /** Takes a connection's chunks in order, and gives the messages that each one completes. */
 function messageSplitter(): (chunk: Buffer) => Buffer[] {
-  let received = Buffer.alloc(0);
+  let received: Buffer = NOTHING;
   return (chunk) => {
     const messages: Buffer[] = [];
-    received = Buffer.concat([received, chunk]);
+    received = received.length > 0 ? Buffer.concat([received, chunk]) : chunk;
     while (received.length >= 2) {
       const end = 2 + received.readUInt16BE(0);
       if (received.length < end) break;

@@ -66,8 +66,18 @@ export interface Request {
   name: string;
   type: WireType;
   recursionDesired?: boolean;
-  prerequisites?: Buffer[];
-  updates?: Buffer[];
+  prerequisites?: OutgoingRecord[];
+  updates?: OutgoingRecord[];
+}
+
+/** In an update, the class says what the record is for: `IN` requires or adds a value, and `NONE` forbids or removes one. */
+export interface OutgoingRecord {
+  /** As `encodeName` gives it. */
+  owner: Buffer;
+  recordClass: keyof typeof CLASSES;
+  type: WireType;
+  data: Buffer;
+  ttl: number;
 }
 
 export interface ResourceRecord {
@@ -99,33 +109,54 @@ export function uint16(...numbers: number[]): Buffer {
   return bytes;
 }
 
-export function encodeRecord(
-  name: string,
+export function recordOf(
+  owner: Buffer,
   recordClass: keyof typeof CLASSES,
   type: WireType,
   data: Buffer = NO_DATA,
   ttl = 0,
-): Buffer {
-  const rest = FIELDS_LENGTH + data.length;
-  const record = encodeName(name, rest);
-  let offset = record.writeUInt16BE(TYPES[type], record.length - rest);
-  offset = record.writeUInt16BE(CLASSES[recordClass], offset);
-  offset = record.writeUInt32BE(ttl, offset);
-  offset = record.writeUInt16BE(data.length, offset);
-  if (data.length > 0) record.set(data, offset);
-  return record;
+): OutgoingRecord {
+  return { owner, recordClass, type, data, ttl };
+}
+
+/** In bytes. */
+export function sizeOf(records: OutgoingRecord[]): number {
+  let size = 0;
+  for (const { owner, data } of records) size += owner.length + FIELDS_LENGTH + data.length;
+  return size;
+}
+
+/** Gives the offset after them. */
+export function writeRecords(bytes: Buffer, start: number, records: OutgoingRecord[]): number {
+  let offset = start;
+  for (const { owner, recordClass, type, data, ttl } of records) {
+    bytes.set(owner, offset);
+    offset = bytes.writeUInt16BE(TYPES[type], offset + owner.length);
+    offset = bytes.writeUInt16BE(CLASSES[recordClass], offset);
+    offset = bytes.writeUInt32BE(ttl, offset);
+    offset = bytes.writeUInt16BE(data.length, offset);
+    if (data.length > 0) bytes.set(data, offset);
+    offset += data.length;
+  }
+  return offset;
 }
 
 export function encodeRequest(id: number, request: Request): Buffer {
   const { opcode, name, type, recursionDesired, prerequisites = [], updates = [] } = request;
   const flags = (OPCODES[opcode] << 11) | (recursionDesired ? FLAGS.recursionDesired : 0);
-  return Buffer.concat([
-    uint16(id, flags, 1, prerequisites.length, updates.length, 0),
-    encodeName(name),
-    uint16(TYPES[type], CLASSES.IN),
-    ...prerequisites,
-    ...updates,
-  ]);
+  const question = encodeName(name);
+  const recordsStart = HEADER_LENGTH + question.length + 4;
+  const bytes = Buffer.allocUnsafe(recordsStart + sizeOf(prerequisites) + sizeOf(updates));
+
+  let offset = 0;
+  for (const field of [id, flags, 1, prerequisites.length, updates.length, 0])
+    offset = bytes.writeUInt16BE(field, offset);
+  bytes.set(question, offset);
+  offset = bytes.writeUInt16BE(TYPES[type], offset + question.length);
+  offset = bytes.writeUInt16BE(CLASSES.IN, offset);
+  offset = writeRecords(bytes, offset, prerequisites);
+  writeRecords(bytes, offset, updates);
+  return bytes;
 }
 
 /** Undefined unless `bytes` are a well-formed reply to this very request. */

@@ -29,14 +29,14 @@ export function withoutWildcards(name: string): string {
   return name.includes('*') ? name.replace(WILDCARD, '\\042') : name;
 }
 
-/** Takes a plain name, or whatever `readName` gave. `room` is left after it, for the rest of a record. */
-export function encodeName(name: string, room = 0): Buffer {
-  if (name === ROOT_NAME) return Buffer.alloc(1 + room);
-  if (name.includes('\\')) return encodeOddName(name, room);
+/** Takes a plain name, or whatever `readName` gave. */
+export function encodeName(name: string): Buffer {
+  if (name === ROOT_NAME) return Buffer.alloc(1);
+  if (name.includes('\\')) return encodeOddName(name);
   requirePlainName(name);
 
   // Each label's length goes where the dot before it was.
-  const bytes = Buffer.allocUnsafe(name.length + 2 + room);
+  const bytes = Buffer.allocUnsafe(name.length + 2);
   let start = 0;
   for (let at = 0; at <= name.length; at++) {
     const code = at < name.length ? name.charCodeAt(at) : DOT;
@@ -49,11 +49,11 @@ export function encodeName(name: string, room = 0): Buffer {
   return bytes;
 }
 
-function encodeOddName(name: string, room: number): Buffer {
+function encodeOddName(name: string): Buffer {
   requirePlainName(name.replace(ESCAPE, '_'));
   const labels = name.split('.').map(unescaped);
   const text = labels.map((label) => String.fromCharCode(label.length) + label).join('');
-  return Buffer.concat([Buffer.from(text, 'latin1'), Buffer.alloc(1 + room)]);
+  return Buffer.from(`${text}\0`, 'latin1');
 }
 
 /**
