@@ -1,6 +1,7 @@
 import type { Removal } from '../contracts/handler.js';
 import type { LedgerEvent } from '../model/events.js';
 import { CROWDED, type HostRecord } from '../model/host.js';
+import { distinct } from '../model/lists.js';
 import type { Note, Result, Status } from '../model/results.js';
 import { RETENTION } from '../model/surplus.js';
 import { SECOND } from '../model/time.js';
@@ -41,7 +42,7 @@ export interface Wake {
 }
 
 export function decodeWakes(wakes: string[]): Wake[] {
-  return [...new Set(wakes)].map((wake) => {
+  return distinct(wakes).map((wake) => {
     const [handler = '', host = ''] = wake.split(' ');
     return { handler, host };
   });

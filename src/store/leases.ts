@@ -255,25 +255,30 @@ function toVersionedHost({ handler, host }: Lease, flat: string[]): VersionedHos
   return { record: decodeHost(host, fields), version };
 }
 
+/** The script would make a table for each. */
+function unlessEmpty<Item>(items: Item[] | undefined): Item[] | undefined {
+  return items?.length ? items : undefined;
+}
+
 function encodeWrite({ lease, version, write }: PendingWrite, texts: Texts): object {
-  const { outcome, verdict, aftermath, wakesOthers, followers = [], intent, release } = write;
+  const { outcome, verdict, aftermath, wakesOthers, followers, intent, release } = write;
   return {
     handler: lease.handler,
     host: lease.host,
     token: lease.token,
     version,
-    claims: outcome?.claims ?? [],
-    receipts: outcome?.receipts ?? [],
+    claims: unlessEmpty(outcome?.claims),
+    receipts: unlessEmpty(outcome?.receipts),
     status: outcome?.result.status,
     result: outcome && texts.add(encodeResult(outcome.result)),
     addresses: outcome?.result.addresses,
-    followers,
-    aboutToApply: intent !== undefined,
+    followers: unlessEmpty(followers),
+    aboutToApply: intent && true,
     journal: intent?.journal && texts.add(encodeJournalEntry(intent.journal)),
     auditLine: intent?.pointer && lineOf(intent.pointer),
     brake: intent?.brake,
     echoes: intent?.echoes,
-    events: outcome?.events?.map((event) => ({ id: event.id, json: JSON.stringify(event) })) ?? [],
+    events: outcome?.events?.map((event) => ({ id: event.id, json: JSON.stringify(event) })),
     verdict: verdict && { claim: verdict.claim, result: encodeResult(verdict.result) },
     aftermath,
     wakesOthers: wakesOthers || undefined,

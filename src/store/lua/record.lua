@@ -1,13 +1,15 @@
 -- Records each step, if its worker still has the lease and the host is as it was read.
 -- Input:  now, grace, crowded, retention, leaders: by handler, those that it waits for, steps: a list of
---         {handler, host, token, version, claims, status?, result?, addresses?, receipts, followers,
---          events: a list of {id, json}, wakesOthers?, verdict?: {claim, result}, journal?, auditLine?,
+--         {handler, host, token, version, claims?, status?, result?, addresses?, receipts?, followers?,
+--          events?: a list of {id, json}, wakesOthers?, verdict?: {claim, result}, journal?, auditLine?,
 --          echoes?: {system, spellings, within}, aboutToApply?, aftermath?: {stays, gone, addresses},
 --          brake?: {arrived, machines, per}, release?: {due?}}
 --         A step's own result and its journal are the numbers of texts.
 -- Output: for each, {answer, wakes}; the answer is recorded, lost, outdated, paused or braked
 
 local paused = redis.call('HEXISTS', control, 'paused') == 1
+
+local NONE = {}
 
 local function writeJournal(host, entry)
   local journal = key('journal', host)
@@ -17,21 +19,21 @@ local function writeJournal(host, entry)
 end
 
 local function writeResults(step, wakes)
-  local record = key('host', step.host)
-  for _, claim in ipairs(step.claims) do
+  local record, claims = key('host', step.host), step.claims or NONE
+  for _, claim in ipairs(claims) do
     redis.call('HSET', record, 'r:' .. claim .. ':' .. step.handler, texts[step.result])
     local open = setStatuses(step.host, claim, { [step.handler] = step.status })
-    for _, follower in ipairs(step.followers) do
+    for _, follower in ipairs(step.followers or NONE) do
       if open[follower] then
         redis.call('HINCRBY', record, 'v:' .. follower, 1)
         owe(follower, step.host, wakes)
       end
     end
   end
-  for _, receipt in ipairs(step.receipts) do
+  for _, receipt in ipairs(step.receipts or NONE) do
     redis.call('HSET', record, 's:' .. receipt .. ':' .. step.handler, step.status)
   end
-  if #step.claims > 0 then redis.call('HINCRBY', record, 'revision', '1') end
+  if #claims > 0 then redis.call('HINCRBY', record, 'revision', '1') end
 end
 
 local function writeAftermath(step)
@@ -84,7 +86,7 @@ local function record(step, wakes)
   if step.journal then writeJournal(step.host, texts[step.journal]) end
   if step.auditLine then addToLog(step.auditLine) end
   if step.echoes then expectEchoes(step.echoes) end
-  for _, event in ipairs(step.events) do addEvent(step.host, event.id, event.json, {}) end
+  for _, event in ipairs(step.events or NONE) do addEvent(step.host, event.id, event.json, {}) end
   if step.verdict then sendForVerdict(step.host, step.verdict, wakes) end
   writeResults(step, wakes)
   if step.addresses then indexPastAddresses(step.host, step.addresses) end
