@@ -1,5 +1,6 @@
 import type { HostView, Left } from '../../src/contracts/handler.js';
 import { type Network, shareAny } from '../../src/model/addresses.js';
+import { flatMap } from '../../src/model/lists.js';
 import type { RecordSet, RecordType, Share } from '../../src/systems/dns/provider.js';
 import {
   addressType,
@@ -100,9 +101,9 @@ export function isDivided(sets: RecordSet[], address: string): boolean {
 }
 
 export function aliasSetsIn(place: Place, sets: RecordSet[]): Left[] {
-  return sets.flatMap(({ type, shares = [] }) =>
-    shares.flatMap(({ alias }) =>
-      alias ? bystander(place, type, alias, 'alias sets are never touched') : [],
+  return flatMap(sets, ({ type, shares = [] }) =>
+    flatMap(shares, ({ alias }) =>
+      alias ? [bystander(place, type, alias, 'alias sets are never touched')] : [],
     ),
   );
 }

@@ -59,6 +59,7 @@ export class DnsHandler implements Handler<DnsChange> {
   private readonly verifiers: Verifier[];
   /** The types that go from a name with its last address. */
   private readonly companions: CheckedType[];
+  private readonly forwardTypes: CheckedType[];
 
   constructor(
     private readonly provider: DnsProvider,
@@ -70,6 +71,7 @@ export class DnsHandler implements Handler<DnsChange> {
     this.leftovers = new DnsLeftovers(provider, options);
     this.finder = new DnsFinder(provider, options.zones, this.leftovers.listings);
     this.companions = ['SSHFP', ...(options.alsoRemove ?? [])];
+    this.forwardTypes = ['A', 'AAAA', ...this.companions];
     this.verifiers = options.verifyWith.map((server) => verifierAt(server, provider));
     this.addressRecords = {
       expects: (name, addresses) => this.expects(name, addresses),
@@ -92,7 +94,7 @@ export class DnsHandler implements Handler<DnsChange> {
     if (awaited) return { changes: [], later: awaited };
 
     const pointersAhead = this.findPointersAhead(host);
-    const found = await this.provider.lookUp(place.zone, place.name, ['A', 'AAAA', ...this.companions]);
+    const found = await this.provider.lookUp(place.zone, place.name, this.forwardTypes);
     if (found.kind === 'delegated') {
       return { changes: [], skip: `the name belongs to ${found.zone}, which is not a configured zone` };
     }
@@ -120,7 +122,7 @@ export class DnsHandler implements Handler<DnsChange> {
       ...(await Promise.all(pointers.map((pointer) => this.planPointer(host, pointer, intent, context)))),
     ];
     const changes = flatMap(parts, (part) => part.changes).map((change) =>
-      withSiblings(change, sets, pointers),
+      withSiblings(change, present, pointers),
     );
     const left = flatMap(parts, (part) => part.left);
     const foundOthers =
@@ -181,7 +183,7 @@ export class DnsHandler implements Handler<DnsChange> {
 
   async check(): Promise<Finding[]> {
     const { zones, removeLeftovers } = this.options;
-    const types: CheckedType[] = ['A', 'AAAA', ...this.companions];
+    const types = [...this.forwardTypes];
     if (removeLeftovers) types.push('CNAME', 'MX', 'SRV');
     const forward = zones.names.filter((zone) => !isReverseZone(zone));
     const findings = await Promise.all([

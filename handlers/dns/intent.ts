@@ -1,7 +1,7 @@
 import type { HostView, Machine } from '../../src/contracts/handler.js';
 import { areOfOneKind, isIPv6 } from '../../src/model/addresses.js';
 import { allAddressesOf } from '../../src/model/ledger/machine.js';
-import { flatMap } from '../../src/model/lists.js';
+import { distinct, flatMap } from '../../src/model/lists.js';
 import { mayPublish, type Networks } from './networks.js';
 
 export interface AddressPolicy extends Networks {
@@ -40,11 +40,10 @@ export function intentOf(
   const ofTheRetired = flatMap(retired, allAddressesOf).filter(counts);
   const announced = work.kind === 'birth' ? [...ofTheRetired, ...work.machine.formerAddresses] : ofTheRetired;
   // A PTR must still be found after the address that led to it is gone.
-  const suspects = [
-    ...ofTheRetired,
-    ...seenOnlyAt(retired, holders),
-    ...flatMap(journalled, ({ addresses }) => addresses),
-  ];
+  const suspects = ofTheRetired.concat(
+    seenOnlyAt(retired, holders),
+    flatMap(journalled, ({ addresses }) => addresses),
+  );
   let wanted: string[] = [];
 
   if (work.kind === 'birth' && onCreate === 'replace') {
@@ -73,14 +72,14 @@ export function intentOf(
 
   const held = new Set(flatMap(holders, whereabouts));
   const unwanted = suspects.filter((address) => counts(address) && !held.has(address));
-  const homeless = [...new Set(wanted)].filter((address) => isDivided(address) && !present.includes(address));
+  const homeless = distinct(wanted).filter((address) => isDivided(address) && !present.includes(address));
   wanted = wanted.filter((address) => !homeless.includes(address));
   const mayBeHolders = unwanted.filter(
     (address) => isPublishable(address) && holders.some((holder) => mayBeAt(holder, address)),
   );
   return {
-    wanted: [...new Set(wanted)],
-    unwanted: [...new Set(unwanted)],
+    wanted: distinct(wanted),
+    unwanted: distinct(unwanted),
     announced: [...announced, ...strays],
     homeless,
     mayBeHolders,

@@ -233,11 +233,12 @@ const Siblings = Type.Object({
 
 type RemovedRecord = Static<typeof Old> & { siblings: Static<typeof Siblings> };
 
-export function withSiblings(change: DnsChange, sets: RecordSet[], pointers: Pointer[]): DnsChange {
+/** `present` are the addresses at the host's name. */
+export function withSiblings(change: DnsChange, present: string[], pointers: Pointer[]): DnsChange {
   if (!change.destructive) return change;
   const pointer = pointers.find(({ address }) => change.addresses.includes(address));
   const targets = pointer && 'set' in pointer ? pointer.set.values : [];
-  return { sealed: { addresses: addressesInSets(sets), targets }, ...change };
+  return { sealed: { addresses: present, targets }, ...change };
 }
 
 /** An entry without siblings is taken to have had none, so that doubt leads to a hold. */

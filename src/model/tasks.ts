@@ -203,7 +203,7 @@ function taskFor(host: HostRecord, handler: TaskHandler, ledger: Ledger, entries
   }
   if (unsettled.length > 0) {
     const time = Math.min(...unsettled.map((life) => life.retired ?? first.claim.time));
-    const ends = unsettled.flatMap((life) => life.replacedBy ?? deathsOf(life));
+    const ends = flatMap(unsettled, (life) => (life.replacedBy ? [life.replacedBy] : deathsOf(life)));
     const earliest = Math.min(time, ...ends.filter((end) => end.time >= time).map(earliestOf));
     const isPresumed = unsettled.every((life) => life.claims.length === 0);
     const isUnlisted = first.kind === 'death' && claims.every(({ source }) => source === SWEEP);

@@ -57,7 +57,7 @@ export function refuseTooMany({ length }: unknown[]): void {
 }
 
 export function toReceived(messages: ParsedMessage[]): Received {
-  const reasons = messages.flatMap((message) => ('ignored' in message ? [message.ignored] : []));
+  const reasons = messages.filter((message) => 'ignored' in message).map(({ ignored }) => ignored);
   return {
     incomingEvents: messages.filter((message) => 'type' in message),
     ignored: reasons.length,

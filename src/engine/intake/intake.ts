@@ -5,7 +5,7 @@ import { messageOf, NotAllowedError, quote } from '../../model/errors.js';
 import { type Claim, type IncomingEvent, LOOKUP, type Report, SURVEY } from '../../model/events.js';
 import { isWaitingRoom } from '../../model/host.js';
 import { newEventId } from '../../model/ids.js';
-import { chunksOf } from '../../model/lists.js';
+import { chunksOf, flatMap } from '../../model/lists.js';
 import { type Suspicion, suspicionAfterSighting } from '../../model/rebuilds.js';
 import type { Status } from '../../model/results.js';
 import { type Clock, SECOND } from '../../model/time.js';
@@ -219,7 +219,7 @@ export class Intake {
 
     const duplicates = filings.filter(({ duplicate }) => duplicate);
     const firsts = duplicates.length > 0 ? await this.firstDeliveriesOf(duplicates) : undefined;
-    const acknowledgements = filings.flatMap((filing, index) =>
+    const acknowledgements = flatMap(filings, (filing, index) =>
       filing.hosts.length > 0 ? [acknowledge(filing, claims[index]?.claim, firsts?.get(filing.id))] : [],
     );
     this.log.debug({ source: claims[0]?.claim.source, events: acknowledgements }, 'stored');

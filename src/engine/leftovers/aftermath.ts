@@ -1,6 +1,6 @@
 import { type Claim, isClaim, LOOKUP, meaningOf, WITNESS } from '../../model/events.js';
 import type { HostRecord } from '../../model/host.js';
-import { flatMap } from '../../model/lists.js';
+import { distinct, flatMap } from '../../model/lists.js';
 import { type JournalledChange, type Result, toNote } from '../../model/results.js';
 import type { Aftermath } from '../../store/leases.js';
 
@@ -26,8 +26,8 @@ export function aftermathOf(
   const meaning = meaningOf(claim);
   if (meaning === 'restore') return { stays: [], gone: [], addresses: [] };
   // What the claim itself says need not be stored twice.
-  const addresses = [...new Set(flatMap(journalled, (change) => change.addresses))].filter(
-    (address) => !claim.addresses.includes(address),
+  const addresses = distinct(
+    flatMap(journalled, (change) => change.addresses).filter((address) => !claim.addresses.includes(address)),
   );
   const mayBeRebuild =
     meaning === 'birth' &&

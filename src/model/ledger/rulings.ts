@@ -13,24 +13,39 @@ import { deathsBeforeFirstSighting, timeAfterRestore } from './placing.js';
 
 /** What operators and witnesses have said of a host's claims. */
 export interface Rulings {
-  discarded: Set<string>;
+  discarded: ReadonlySet<string>;
   /** Why a source took a claim back by itself. */
-  withdrawn: Map<string, string | undefined>;
-  released: Set<string>;
-  confirmed: Map<string, string[]>;
-  evidence: Map<string, Evidence>;
+  withdrawn: ReadonlyMap<string, string | undefined>;
+  released: ReadonlySet<string>;
+  confirmed: ReadonlyMap<string, string[]>;
+  evidence: ReadonlyMap<string, Evidence>;
   /** The restores that brought a machine back. */
   revivals: Claim[];
   /** The deaths that are dated before the host was first seen. */
-  premature: Set<string>;
+  premature: ReadonlySet<string>;
   foundVacant: FoundVacant;
 }
 
+type Answers = Pick<Rulings, 'discarded' | 'withdrawn' | 'released' | 'confirmed' | 'evidence'>;
+
+const NO_ANSWERS = answersIn([], []);
+
 export function rulingsIn(events: readonly LedgerEvent[], foundVacant: FoundVacant): Rulings {
+  const claims = events.filter(isClaim);
+  // Most hosts have only claims, none of which takes another back.
+  const isUnanswered = claims.length === events.length && claims.every(({ restores }) => !restores);
+  return {
+    revivals: claims.filter(({ revives }) => revives),
+    premature: new Set(deathsBeforeFirstSighting(claims).map(({ id }) => id)),
+    foundVacant,
+    ...(isUnanswered ? NO_ANSWERS : answersIn(events, claims)),
+  };
+}
+
+function answersIn(events: readonly LedgerEvent[], claims: Claim[]): Answers {
   const oldestFirst = (a: LedgerEvent, b: LedgerEvent): number => (a.id < b.id ? -1 : 1);
   const decisions = events.filter(isDecision).sort(oldestFirst);
   const discards = decisions.filter(({ type }) => type === 'operator.discard');
-  const claims = events.filter(isClaim);
   const restored = claims.flatMap(({ restores = [] }) => restores);
   return {
     discarded: new Set([...discards.flatMap(({ targets }) => targets), ...restored]),
@@ -47,9 +62,6 @@ export function rulingsIn(events: readonly LedgerEvent[], foundVacant: FoundVaca
         .sort(oldestFirst)
         .flatMap((evidence) => evidence.targets.map((id) => [id, evidence])),
     ),
-    revivals: claims.filter(({ revives }) => revives),
-    premature: new Set(deathsBeforeFirstSighting(claims).map(({ id }) => id)),
-    foundVacant,
   };
 }
 

@@ -1,7 +1,7 @@
 import { parseInterfaceAddress } from '../../model/addresses.js';
 import { InputError, quote } from '../../model/errors.js';
 import { CLAIM_TYPES, type ClaimType, type IncomingEvent, LONGEST_ID } from '../../model/events.js';
-import { flatMap } from '../../model/lists.js';
+import { distinct, flatMap } from '../../model/lists.js';
 import { parseHostName } from '../../model/names.js';
 import { inField, parseLine } from '../../model/text.js';
 import { formatDuration, formatTime, MINUTE, parseTime } from '../../model/time.js';
@@ -118,5 +118,5 @@ function readAddresses(value: unknown): string[] {
   const texts = flatMap(items, (item) => text(item).split(/[\s,]+/)).filter((address) => address !== '');
   if (texts.length > MOST_ADDRESSES)
     throw new InputError(`there are more than the limit of ${MOST_ADDRESSES}`);
-  return [...new Set(texts.map(parseInterfaceAddress))];
+  return distinct(texts.map(parseInterfaceAddress));
 }
