@@ -56,7 +56,9 @@ describe('the login', () => {
     const errors = await Promise.all(times(6, (n) => failureOf(client({ password: `guess ${n}` }))));
 
     expect(account.logins).toBe(3);
-    expect(errors.at(-1).message).toContain('2 logins to FreeIPA have just failed');
+    expect(
+      errors.filter(({ message }) => message.includes('2 logins to FreeIPA have just failed')),
+    ).toHaveLength(5);
   });
 
   it('counts a login whose answer was lost', async () => {
