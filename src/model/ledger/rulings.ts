@@ -26,23 +26,23 @@ export interface Rulings {
   foundVacant: FoundVacant;
 }
 
-type Answers = Pick<Rulings, 'discarded' | 'withdrawn' | 'released' | 'confirmed' | 'evidence'>;
+type RulingsById = Pick<Rulings, 'discarded' | 'withdrawn' | 'released' | 'confirmed' | 'evidence'>;
 
-const NO_ANSWERS = answersIn([], []);
+const NO_RULINGS = rulingsById([], []);
 
 export function rulingsIn(events: readonly LedgerEvent[], foundVacant: FoundVacant): Rulings {
   const claims = events.filter(isClaim);
   // Most hosts have only claims, none of which takes another back.
-  const isUnanswered = claims.length === events.length && claims.every(({ restores }) => !restores);
+  const hasNoRulings = claims.length === events.length && claims.every(({ restores }) => !restores);
   return {
     revivals: claims.filter(({ revives }) => revives),
     premature: new Set(deathsBeforeFirstSighting(claims).map(({ id }) => id)),
     foundVacant,
-    ...(isUnanswered ? NO_ANSWERS : answersIn(events, claims)),
+    ...(hasNoRulings ? NO_RULINGS : rulingsById(events, claims)),
   };
 }
 
-function answersIn(events: readonly LedgerEvent[], claims: Claim[]): Answers {
+function rulingsById(events: readonly LedgerEvent[], claims: Claim[]): RulingsById {
   const oldestFirst = (a: LedgerEvent, b: LedgerEvent): number => (a.id < b.id ? -1 : 1);
   const decisions = events.filter(isDecision).sort(oldestFirst);
   const discards = decisions.filter(({ type }) => type === 'operator.discard');
