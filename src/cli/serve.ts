@@ -75,4 +75,6 @@ async function run(session: Session, role: Role): Promise<void> {
   log.info({ signal: await stopSignal }, 'stopping');
   await service.stop();
   log.info('stopped');
+  // The exit would cut off a write that a slow reader has yet to take.
+  await new Promise((flushed) => log.flush(flushed));
 }

@@ -52,21 +52,25 @@ function readable(): DestinationStream {
  * A write for each line would cost a busy worker a twentieth of its time, and a steady timer would wake an idle one.
  * The lines wait here and not in pino's stream, whose last flush at exit tries for as long as the disk is full.
  */
-function buffered(): DestinationStream {
+function buffered(): DestinationStream & Pick<Logger, 'flush'> {
   const stream = destination({ sync: false });
   const waiting: string[] = [];
   let waitingLength = 0;
   let isWriting = false;
   let timer: NodeJS.Timeout | undefined;
+  /** Set for as long as a write keeps failing. */
   let retry: NodeJS.Timeout | undefined;
+  const flushers: (() => void)[] = [];
 
   function schedule(): void {
-    if (isWriting || waiting.length === 0) return;
-    if (waiting.length >= LINES_A_WRITE) flush();
-    else timer ??= setTimeout(flush, FLUSH_AFTER).unref();
+    const isAllWritten = !isWriting && waiting.length === 0;
+    if (isAllWritten || retry) for (const done of flushers.splice(0)) done();
+    if (isAllWritten || isWriting) return;
+    if (waiting.length >= LINES_A_WRITE || flushers.length > 0) writeSome();
+    else timer ??= setTimeout(writeSome, FLUSH_AFTER).unref();
   }
 
-  function flush(): void {
+  function writeSome(): void {
     clearTimeout(timer);
     timer = undefined;
     const text = waiting.splice(0, LINES_A_WRITE).join('');
@@ -77,12 +81,14 @@ function buffered(): DestinationStream {
 
   stream.on('drain', () => {
     isWriting = false;
+    retry = undefined;
     schedule();
   });
   // The stream keeps what it could not write, and tries again at the next write.
   stream.on('error', () => {
     clearTimeout(retry);
     retry = setTimeout(() => stream.write(''), FLUSH_AFTER).unref();
+    schedule();
   });
   process.prependListener('exit', () => {
     stream.destroy();
@@ -96,6 +102,11 @@ function buffered(): DestinationStream {
       if (waitingLength + line.length > MOST_UNWRITTEN) return;
       waiting.push(line);
       waitingLength += line.length;
+      schedule();
+    },
+    /** Calls back once all is written, or a write has failed. */
+    flush(done) {
+      if (done) flushers.push(done);
       schedule();
     },
   };

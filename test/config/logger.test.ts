@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { catalog } from '../../src/app/catalog.js';
 import { loadConfig } from '../../src/config/load.js';
@@ -45,7 +46,7 @@ describe('the log', () => {
   });
 });
 
-describe('a process that logs to a file', () => {
+describe('a process that logs', () => {
   function start(file: string, body: string, sizeLimit = 'unlimited') {
     const program = `
       import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -83,9 +84,26 @@ describe('a process that logs to a file', () => {
   it.runIf(existsSync('/dev/full')).each([
     ['all along', flood],
     ['in its last burst', `for (let line = 0; line < 1000; line++) log.info('x'.repeat(200));`],
+    ['when it is flushed', `log.info('stopped'); await new Promise((done) => log.flush(done));`],
     ['at its last line', `log.info('stopped');`],
   ])('is neither ended nor held up by a disk that is full %s', async (_, body) => {
     expect(await once(start('/dev/full', `${body} process.exit(7);`), 'exit')).toEqual([7, null]);
+  });
+
+  it('gives a reader that is behind every line, in order, if it flushes before it exits', async () => {
+    const program = `
+      import { createLogger } from './dist/src/config/logger.js';
+      const log = createLogger({ log: { level: 'info', format: 'auto' }, secrets: [] });
+      for (let n = 0; n < 5000; n++) log.info({ n }, 'x'.repeat(200));
+      console.error('logged');
+      await new Promise((done) => log.flush(done));
+      process.exit();`;
+    const child = spawn(process.execPath, ['--input-type=module', '-e', program]);
+    onTestFinished(() => void child.kill('SIGKILL'));
+    await once(child.stderr, 'data');
+
+    const lines = (await text(child.stdout)).trim().split('\n');
+    expect(lines.map((line) => JSON.parse(line).n)).toEqual([...Array(5000).keys()]);
   });
 
   it('writes the lines that have waited once there is room, with no new line to prompt it', async () => {
